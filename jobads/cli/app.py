@@ -1,6 +1,7 @@
 """The command line. A command imports its libraries when it is called, so --help is fast."""
 
 import io
+import logging
 import signal
 import sys
 from typing import Annotated
@@ -68,6 +69,10 @@ def main() -> None:
             signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     if isinstance(sys.stdout, io.TextIOWrapper):  # an ad's text may not fit the locale's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    logger = logging.getLogger("jobads")  # progress is INFO, and a notice is a WARNING
+    logger.addHandler(logging.StreamHandler())
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
     try:
         app(prog_name="jobads")
     except UserError as error:
