@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -18,9 +18,8 @@ from jobads.classifier.encoder import DEFAULT_ENCODER, SentenceEncoder
 from jobads.classifier.evaluation import Evaluation, evaluate_predictions
 from jobads.classifier.folds import DEFAULT_SEED, TooFewAdsError
 from jobads.classifier.linear import load_stop_words, tokenize_text
-from jobads.classifier.output_files import replace_file
 from jobads.common.errors import UserError
-from jobads.common.progress import ProgressCallback, ignore_progress, track_progress
+from jobads.common.files import replace_file
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -67,6 +66,7 @@ class JobClassifier:
         self.confidence_threshold: float = stored.confidence_threshold
         self.title_confidence_threshold: float = stored.title_confidence_threshold
         self.evaluation: Evaluation | None = stored.evaluation  # None in a file from version 0.1.0
+        self.is_sample: bool = stored.is_sample  # whether it was trained on the bundled sample
         self.notices: list[str] = []  # what `train` skipped in its input
 
     @classmethod
@@ -79,13 +79,12 @@ class JobClassifier:
     @classmethod
     def train(
         cls,
-        data: "str | os.PathLike[str] | DataFrame | list[Ad]",
+        data: "str | os.PathLike[str] | DataFrame | list[Ad] | AdCollection",
         *,
         column_names: Mapping[str, str] | None = None,
         encoding: str | None = None,
         encoder: bool | str | os.PathLike[str] = False,
         seed: int = DEFAULT_SEED,
-        report_progress: ProgressCallback = ignore_progress,
     ) -> Self:
         """Cross-validate and fit a model on a directory, a zip file, a table or a DataFrame.
 
@@ -99,26 +98,25 @@ class JobClassifier:
         if encoder:
             name = DEFAULT_ENCODER if encoder is True else os.fspath(encoder)
             sentence_encoder = SentenceEncoder(name)
-            encode_ads = partial(sentence_encoder.encode_ads, report_progress=report_progress)
+            encode_ads = sentence_encoder.encode_ads
         if isinstance(data, str | os.PathLike):
             collection = read_ads(
                 Path(data),
                 labelled=True,
                 column_names=column_names or {},
                 encoding=encoding,
-                report_progress=report_progress,
                 option_format="column_names[{!r}]",
             )
+        elif isinstance(data, AdCollection):
+            collection = data
         elif isinstance(data, list):
             collection = AdCollection(data)
         else:
             collection = read_dataframe(data, labelled=True, column_names=column_names or {})
 
-        report_progress("Computing features", 0, 1)
         trainer = Trainer(collection.ads, seed, encode_ads)
-        report_progress("Fitting the model to all ads", 0, 1)
         model = trainer.fit_final_model()
-        predictions = trainer.cross_validate(report_progress)
+        predictions = trainer.cross_validate()
         threshold = choose_threshold(predictions.labels, predictions.probabilities)
         stored = storage.StoredModel(
             model,
@@ -126,6 +124,7 @@ class JobClassifier:
             choose_threshold(predictions.labels, predictions.title_probabilities),
             evaluate_predictions(trainer.folds, predictions.probabilities, threshold),
             sentence_encoder.reference if sentence_encoder else None,
+            collection.is_sample,
         )
         classifier = cls(storage.serialize_model(trainer.pipeline, stored), "The trained model")
         classifier.notices = collection.notices
@@ -133,7 +132,8 @@ class JobClassifier:
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the model file, replacing `path` atomically."""
-        replace_file(Path(path), self._content)
+        with replace_file(Path(path)) as temporary_path:
+            temporary_path.write_bytes(self._content)
 
     @cached_property
     def pipeline(self) -> "Pipeline":
@@ -152,7 +152,6 @@ class JobClassifier:
         ads: "Iterable[Ad | Mapping[str, object]] | DataFrame",
         *,
         column_names: Mapping[str, str] | None = None,
-        report_progress: ProgressCallback = ignore_progress,
     ) -> list[SuggestionResult]:
         """Return one result for each DataFrame row, or each mapping of `suggest`'s arguments."""
         if hasattr(ads, "columns"):
@@ -162,7 +161,7 @@ class JobClassifier:
                 return []
             ads = read_dataframe(ads, labelled=False, column_names=column_names or {}).ads
         records = [ad if isinstance(ad, Ad) else create_ad(ad) for ad in ads]
-        starts = track_progress(range(0, len(records), BATCH_SIZE), "Suggesting", report_progress)
+        starts = range(0, len(records), BATCH_SIZE)
         batches = (records[start : start + BATCH_SIZE] for start in starts)
         return [result for batch in batches for result in self._suggest_for_ads(batch)]
 
@@ -187,6 +186,24 @@ class JobClassifier:
             has_evidence = any(word_lists) or (self._encoder and _has_content_word(ads[row]))
             results.append(SuggestionResult(suggestions if has_evidence else [], is_confident))
         return results
+
+
+def train_and_save_model(data: Path | AdCollection, model_path: Path) -> str:
+    """Train the default model, write it to `model_path`, and return a one-line summary.
+
+    Raise TooFewAdsError, with `model_path` unchanged, if `data` cannot train a model.
+    """
+    classifier = JobClassifier.train(data)
+    classifier.save(model_path)
+    scores = classifier.evaluation
+    assert scores is not None  # only a model file from version 0.1.0 has none
+    summary = (
+        f"Saved classifier ({model_path.name}): cross-validated accuracy {scores.accuracy:.3f}, "
+        f"top-2 accuracy {scores.top_two_accuracy:.3f}."
+    )
+    if scores.omitted_categories:
+        summary += f" Omitted, with too few ads: {', '.join(scores.omitted_categories)}."
+    return summary
 
 
 def create_ad(fields: Mapping[str, object]) -> Ad:

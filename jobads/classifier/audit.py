@@ -9,7 +9,6 @@ import numpy as np
 from jobads.ads.record import Ad
 from jobads.classifier.folds import DEFAULT_SEED
 from jobads.classifier.training import Trainer
-from jobads.common.progress import ProgressCallback, ignore_progress
 
 
 @dataclass(frozen=True)
@@ -34,15 +33,12 @@ class AuditResult:
     omitted_categories: list[str]
 
 
-def audit_ads(
-    ads: Sequence[Ad], seed: int = DEFAULT_SEED, report_progress: ProgressCallback = ignore_progress
-) -> AuditResult:
-    report_progress("Computing features", 0, 1)
+def audit_ads(ads: Sequence[Ad], seed: int = DEFAULT_SEED) -> AuditResult:
     trainer = Trainer(ads, seed)
     folds = trainer.folds
     probabilities = np.empty((len(ads), len(folds.categories)))
     rows = {}
-    for result in trainer.fit_folds(report_progress):
+    for result in trainer.fit_folds():
         probabilities[result.test_indices] = result.probabilities
         for row, index in enumerate(result.test_indices.tolist()):
             ad, label, best = ads[index], folds.labels[index], int(probabilities[index].argmax())

@@ -9,7 +9,6 @@ import numpy as np
 
 from jobads.ads.record import Ad
 from jobads.common.errors import UserError
-from jobads.common.progress import ProgressCallback, ignore_progress, track_progress
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"
 MAX_TOKEN_COUNT = 128
@@ -53,12 +52,10 @@ class SentenceEncoder:
         tokenizer.padding, tokenizer.truncation = None, tokenizers.Truncation(MAX_TOKEN_COUNT)
         self._tokenizer = tokenizer.compile()
 
-    def encode_ads(
-        self, ads: Sequence[Ad], report_progress: ProgressCallback = ignore_progress
-    ) -> np.ndarray:
+    def encode_ads(self, ads: Sequence[Ad]) -> np.ndarray:
         """Return one row for each ad: the embeddings of its title and of the start of its text."""
         rows = []
-        for ad in track_progress(ads, "Encoding ads", report_progress):
+        for ad in ads:
             text = ". ".join(filter(None, [ad.title, ad.description]))
             title_embedding = TITLE_WEIGHT * self.encode_text(ad.title or text)
             rows.append(np.concatenate([title_embedding, self.encode_text(text)]))

@@ -6,10 +6,9 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from jobads.common.errors import UserError
-from jobads.common.publish import publish_files
+from jobads.common.files import replace_file
 
 # Where the list separator is a semicolon, Excel also starts a cell after each semicolon.
 _FORMULA_START_PATTERN = re.compile(r"""(?:^|(?<=[;\t\r\n]))(?=[ "]*[=+\-@＝＋－＠])""")
@@ -28,17 +27,12 @@ def check_output_path(path: Path, input_paths: Iterable[Path], suffix: str = "")
         raise UserError(f"Cannot write {path}: {parent} is not a writable directory.")
 
 
-def replace_file(path: Path, content: bytes) -> None:
-    with TemporaryDirectory() as directory:
-        Path(directory, path.name).write_bytes(content)
-        publish_files(Path(directory), path.parent)
-
-
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Write UTF-8 with a byte order mark, which Excel needs, and no text that it would evaluate."""
     buffer = io.StringIO()
     csv.writer(buffer).writerows(map(_format_csv_cell, row) for row in (header, *rows))
-    replace_file(path, buffer.getvalue().encode("utf-8-sig", "backslashreplace"))
+    with replace_file(path) as temporary_path:
+        temporary_path.write_bytes(buffer.getvalue().encode("utf-8-sig", "backslashreplace"))
 
 
 def _format_csv_cell(value: object) -> object:

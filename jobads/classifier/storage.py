@@ -10,6 +10,7 @@ import warnings
 import zipfile
 import zlib
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -48,6 +49,25 @@ class StoredModel:
     title_confidence_threshold: float = DEFAULT_THRESHOLD  # for an ad without a description
     evaluation: Evaluation | None = None
     encoder: EncoderReference | None = None
+    is_sample: bool = False
+
+
+@dataclass(frozen=True)
+class ModelInfo:
+    is_sample: bool  # False in a file from before version 0.3.0, which did not record it
+
+
+def read_model_info(path: Path) -> ModelInfo | None:
+    """Return None unless `path` is a model file that some version of jobads wrote."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            if _METADATA_MEMBER in archive.namelist():
+                metadata = json.loads(archive.read(_METADATA_MEMBER))
+                return ModelInfo(metadata.get("is_sample", False))
+        deserialize_model(path.read_bytes(), str(path))
+    except (OSError, UserError, *_READ_ERRORS):
+        return None
+    return ModelInfo(is_sample=False)
 
 
 def serialize_model(pipeline: "Pipeline", stored: StoredModel) -> bytes:
@@ -61,6 +81,7 @@ def serialize_model(pipeline: "Pipeline", stored: StoredModel) -> bytes:
         "title_confidence_threshold": stored.title_confidence_threshold,
         "evaluation": stored.evaluation and asdict(stored.evaluation),
         "encoder": stored.encoder and asdict(stored.encoder),
+        "is_sample": stored.is_sample,
         "vocabularies": list(map(vars, word_model.vocabularies)),
     }
     arrays = {"idf": word_model.idf, "is_informative": word_model.is_informative}
@@ -102,6 +123,7 @@ def deserialize_model(content: bytes, filename: str) -> StoredModel:
             metadata["title_confidence_threshold"],
             scores and Evaluation(**scores),
             encoder,
+            metadata.get("is_sample", False),
         )
     except _READ_ERRORS as error:
         raise UserError(f"{filename} is damaged, or is not a skops file. {_REMEDY}") from error

@@ -14,7 +14,7 @@ from jobads.classifier import pipeline
 from jobads.classifier.folds import FOLD_COUNT, assign_folds
 from jobads.classifier.linear import FieldVocabulary, LinearEnsemble, WordModel
 from jobads.classifier.model import Model
-from jobads.common.progress import ProgressCallback, ignore_progress, track_progress
+from jobads.common.progress import iterate_with_progress
 
 # From this many training ads on, the folds reuse the two temperatures of the first model that is
 # fitted, which saves three of every four SVM fits.
@@ -73,11 +73,11 @@ class Trainer:
         self._share_calibration(word_model)
         return Model(self.folds.categories, word_model, self._fit_embedding_model(rows))
 
-    def cross_validate(self, report_progress: ProgressCallback = ignore_progress) -> OutOfFold:
+    def cross_validate(self) -> OutOfFold:
         """Predict each ad with the model that was not trained on its fold."""
         shape = len(self.ads), len(self.folds.categories)
         probabilities, title_probabilities = np.empty(shape), np.empty(shape)
-        for result in self.fit_folds(report_progress):
+        for result in self.fit_folds():
             probabilities[result.test_indices] = result.probabilities
             titles = [Ad(title=self.ads[index].title) for index in result.test_indices]
             title_probabilities[result.test_indices] = result.model.compute_probabilities(
@@ -87,8 +87,8 @@ class Trainer:
         rows = self.folds.labels >= 0
         return OutOfFold(self.folds.labels[rows], probabilities[rows], title_probabilities[rows])
 
-    def fit_folds(self, report_progress: ProgressCallback) -> Iterator[FoldResult]:
-        for fold in track_progress(range(FOLD_COUNT), "Cross-validating", report_progress):
+    def fit_folds(self) -> Iterator[FoldResult]:
+        for fold in iterate_with_progress(range(FOLD_COUNT), "Cross-validating"):
             yield self._fit_fold(self.folds.test_folds == fold)
 
     def _share_calibration(self, word_model: WordModel) -> None:

@@ -8,7 +8,6 @@ import typer
 
 from jobads.cli import classifier_options as options
 from jobads.cli.options import collect_column_names
-from jobads.cli.progress import display_progress
 
 if TYPE_CHECKING:
     from jobads.classifier.audit import AuditResult
@@ -36,9 +35,7 @@ def run_command(
     column_names = collect_column_names(
         title=title, description=description, category=category, id=id, company=company
     )
-    ads = options.read_labelled_ads(data, column_names, encoding)
-    with display_progress() as report_progress:
-        result = audit_ads(ads, report_progress=report_progress)
+    result = audit_ads(options.read_labelled_ads(data, column_names, encoding).ads)
     header = [field.name for field in fields(AuditRow)]
     write_csv(output_path, header, (list(vars(row).values()) for row in result.rows))
     _print_summary(result)

@@ -6,10 +6,9 @@ from typing import Annotated
 
 import typer
 
-from jobads.ads.record import Ad
+from jobads.ads.record import AdCollection
 from jobads.cli.options import create_column_option
 from jobads.cli.output import print_notices
-from jobads.cli.progress import display_progress
 
 LabelledDataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="A directory or zip file of ads, or a table.")
@@ -27,21 +26,15 @@ EncodingOption = Annotated[
 
 def read_labelled_ads(
     path: Path, column_names: Mapping[str, str], encoding: str | None
-) -> list[Ad]:
+) -> AdCollection:
     """Read DATA, whose columns are named by the options of `jobads import`, and print notices."""
     from jobads.ads.reader import read_ads
 
-    with display_progress() as report_progress:
-        collection = read_ads(
-            path,
-            labelled=True,
-            column_names=column_names,
-            encoding=encoding,
-            report_progress=report_progress,
-            option_format="--{}",
-        )
+    collection = read_ads(
+        path, labelled=True, column_names=column_names, encoding=encoding, option_format="--{}"
+    )
     print_notices(collection.notices)
-    return collection.ads
+    return collection
 
 
 def format_omitted_categories(categories: Sequence[str]) -> str:

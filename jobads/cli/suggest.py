@@ -14,13 +14,10 @@ from jobads.ads.record import Ad
 from jobads.cli import classifier_options as options
 from jobads.cli.options import collect_column_names
 from jobads.cli.output import print_notices
-from jobads.cli.progress import display_progress
 from jobads.common.errors import UserError
 
 if TYPE_CHECKING:
     from jobads.classifier.api import SuggestionResult
-
-PROGRESS_AD_COUNT = 1000  # fewer ads finish before a progress display would be useful
 
 
 def run_command(
@@ -79,11 +76,7 @@ def run_command(
     else:
         typed_ad = create_ad({"title": title, "description": description, "company": company})
         ads = [replace(typed_ad, source="typed")]
-    if len(ads) < PROGRESS_AD_COUNT:
-        results = classifier.suggest_batch(ads)
-    else:
-        with display_progress() as report_progress:
-            results = classifier.suggest_batch(ads, report_progress=report_progress)
+    results = classifier.suggest_batch(ads)
 
     if output_path:
         _write_results(output_path, ads, results)

@@ -7,7 +7,6 @@ import typer
 
 from jobads.cli import classifier_options as options
 from jobads.cli.options import collect_column_names
-from jobads.cli.progress import display_progress
 
 if TYPE_CHECKING:
     from jobads.classifier.evaluation import Evaluation
@@ -43,10 +42,7 @@ def run_command(
         title=title, description=description, category=category, id=id, company=company
     )
     ads = options.read_labelled_ads(data, column_names, encoding)
-    with display_progress() as report_progress:
-        classifier = JobClassifier.train(
-            ads, encoder=encoder_model or use_encoder, report_progress=report_progress
-        )
+    classifier = JobClassifier.train(ads, encoder=encoder_model or use_encoder)
     classifier.save(model_path)
     assert classifier.evaluation is not None
     _print_evaluation(classifier.evaluation, classifier.confidence_threshold)

@@ -85,7 +85,7 @@ def test_large_collections_calibrate_only_the_first_fold(
     sample_ads, plain_probabilities, monkeypatch
 ):
     monkeypatch.setattr(training, "SHARED_CALIBRATION_AD_COUNT", len(sample_ads))
-    results = list(training.Trainer(sample_ads, 42).fit_folds(lambda *_: None))
+    results = list(training.Trainer(sample_ads, 42).fit_folds())
     assert (
         len({tuple(item.model.word_model.ensemble.inverse_temperatures) for item in results}) == 1
     )
