@@ -1,6 +1,6 @@
 # Each target installs what it needs into .venv. Pass arguments as in: make run ARGS="ads.zip"
 BIN := .venv/bin
-REQUIREMENTS := pyproject.toml $(wildcard requirements.txt */requirements*.txt */*/requirements*.txt)
+REQUIREMENTS := pyproject.toml $(wildcard */requirements*.txt */*/requirements*.txt)
 
 # The first allowed interpreter: .venv's own, the pinned version, any other. Override with PYTHON=...
 CANDIDATES := $(BIN)/python python$(shell cat .python-version) python3 python3.15 python3.13 python
@@ -13,10 +13,13 @@ VENV := .venv/python-$(or $(VERSION),$(error Python 3.13 or later was not found.
 COMMA := ,
 EXTRAS := dev,spark$(if $(filter 3.13 3.14,$(VERSION)),$(COMMA)encoder)
 
-.PHONY: run test test-all lint bench
+.PHONY: run pack test test-all lint bench
 
 run: $(VENV)-run
 	$(BIN)/jobads run $(ARGS)
+
+pack: $(VENV)-run
+	$(BIN)/jobads pack $(ARGS)
 
 test: lint
 	$(BIN)/pytest -m "not slow" $(ARGS)
@@ -39,10 +42,9 @@ $(VENV):
 	touch $@
 
 $(VENV)-run: $(REQUIREMENTS) | $(VENV)
-	@echo "Installing. From Python 3.14 on, the first installation compiles gensim: a few minutes."
-	$(BIN)/python -m pip install --quiet --editable .
+	$(BIN)/python -m pip install --editable .
 	touch $@
 
 $(VENV)-dev: $(REQUIREMENTS) | $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[$(EXTRAS)]"
+	$(BIN)/python -m pip install --editable ".[$(EXTRAS)]"
 	touch $@ $(VENV)-run

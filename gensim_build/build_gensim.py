@@ -7,24 +7,29 @@ import subprocess
 import sys
 import sysconfig
 import tarfile
+import tomllib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from platformdirs import user_cache_path
 
-VERSION = "4.4.0"
+PROJECT = tomllib.loads(Path(__file__).with_name("pyproject.toml").read_text("utf-8"))["project"]
+VERSION = PROJECT["version"]
 ARCHIVE_SHA256 = "a3f5b626da5518e79a479140361c663089fe7998df8ba52d56e1ded71ac5bdf5"
 BUILD_REQUIREMENTS = ["Cython>=3.3", "numpy>=2", "pip", "setuptools>=80"]
+TERMINAL_PATH = "CONOUT$" if os.name == "nt" else "/dev/tty"
 JOB_COUNT = os.process_cpu_count() or 1
 NO_COMPILER_MESSAGE = """
 Error: gensim has no wheel for Python {0}.{1} and must be compiled, but no working C and C++
-compiler with Python's headers was found. Do one of these, then repeat the installation:
-  - Install a compiler.
+compiler with Python's headers was found. Do one of these:
+  - Use conda, whose gensim is prebuilt: conda env create -f environment.yml
+      In a conda environment that has gensim, do not install requirements.txt.
+  - Use Python 3.13, which needs no compiler.
+  - Install a compiler, then repeat the installation.
       Debian, Ubuntu: sudo apt install build-essential python{0}.{1}-dev
       macOS:          xcode-select --install
       Windows:        Microsoft C++ Build Tools
-  - Use Python 3.13, which needs no compiler.
 """.format(*sys.version_info)
 # A change of this file, of the interpreter's ABI or of the platform invalidates the cached wheel.
 CACHE_DIRECTORY = user_cache_path("jobads") / "gensim-{}-{}-{}".format(
@@ -38,6 +43,23 @@ def get_requires_for_build_wheel(config_settings: object = None) -> list[str]:
     return [] if _find_cached_wheel() else BUILD_REQUIREMENTS
 
 
+def prepare_metadata_for_build_wheel(
+    metadata_directory: str, config_settings: object = None
+) -> str:
+    """Write the metadata of pyproject.toml. Without this hook, pip builds the wheel to read it."""
+    lines = [
+        "Metadata-Version: 2.2",
+        f"Name: {PROJECT['name']}",
+        f"Version: {VERSION}",
+        f"Requires-Python: {PROJECT['requires-python']}",
+        *(f"Requires-Dist: {requirement}" for requirement in PROJECT["dependencies"]),
+    ]
+    directory = Path(metadata_directory, f"gensim-{VERSION}.dist-info")
+    directory.mkdir()
+    (directory / "METADATA").write_text("\n".join(lines) + "\n", "utf-8")
+    return directory.name
+
+
 def build_wheel(
     wheel_directory: str, config_settings: object = None, metadata_directory: object = None
 ) -> str:
@@ -45,11 +67,25 @@ def build_wheel(
         return Path(shutil.copy(wheel_path, wheel_directory)).name
     with TemporaryDirectory() as temporary_directory:
         _check_compiler(Path(temporary_directory))
+        _report_progress("step 1 of 3, downloading. The build takes a few minutes, and is cached.")
         source_directory = _download_source(Path(temporary_directory))
         _patch_source(source_directory)
+        _report_progress("step 2 of 3, generating C files.")
+        _regenerate_c_files(source_directory)
+        _report_progress("step 3 of 3, compiling.")
         wheel_path = _compile_wheel(source_directory)
         _cache_wheel(wheel_path)
         return Path(shutil.copy(wheel_path, wheel_directory)).name
+
+
+def _report_progress(message: str) -> None:
+    """Write to the terminal itself, because pip and uv hide a build's standard streams."""
+    line = f"Building gensim: {message}"
+    try:
+        with open(TERMINAL_PATH, "w") as terminal:
+            print(f"\n  {line}", file=terminal)
+    except OSError:  # the process has no terminal
+        print(line, file=sys.stderr)
 
 
 def _find_cached_wheel() -> Path | None:
@@ -111,8 +147,8 @@ def _patch_source(source_directory: Path) -> None:
         config_file.write(f"\n[build_ext]\nparallel = {JOB_COUNT}\n")
 
 
-def _compile_wheel(source_directory: Path) -> Path:
-    """Regenerate the archive's C files, which Python 3.14 cannot compile, and build the wheel."""
+def _regenerate_c_files(source_directory: Path) -> None:
+    """Replace the archive's generated C files, which do not compile for Python 3.14 and later."""
 
     def run_cython(path: Path) -> None:
         options = ["--cplus"] if path.with_suffix(".cpp").exists() else []
@@ -122,6 +158,10 @@ def _compile_wheel(source_directory: Path) -> Path:
 
     with ThreadPoolExecutor(JOB_COUNT) as executor:
         list(executor.map(run_cython, source_directory.rglob("*.pyx")))
-    options = ["--no-deps", "--no-build-isolation", "--wheel-dir=dist"]
+
+
+def _compile_wheel(source_directory: Path) -> Path:
+    # Each line of verbose output advances the spinner of the pip process that called this backend.
+    options = ["--no-deps", "--no-build-isolation", "--verbose", "--wheel-dir=dist"]
     _run_module("pip", "wheel", *options, ".", cwd=source_directory)
     return next(source_directory.glob("dist/*.whl"))

@@ -19,9 +19,7 @@ from jobads.submission.check.directory import REQUIRED_FILENAMES
 type Members = dict[str, Path | bytes]  # the file or content for each name in the archive
 
 ARCHIVE_FILENAME = "submission.zip"
-GENSIM_BUILD_NAMES = [
-    f"gensim_build/{name}" for name in ("build_gensim.py", "pyproject.toml", "requirements.txt")
-]
+GENSIM_BUILD_NAMES = ["gensim_build/build_gensim.py", "gensim_build/pyproject.toml"]
 
 
 @dataclass(frozen=True)
@@ -60,7 +58,7 @@ def select_members(
     requirements_path = _choose_file(directory, "requirements.txt")
     if header or (directory / "requirements.txt").is_file():
         files["requirements.txt"] = requirements_path
-        if b"gensim_build/" in requirements_path.read_bytes():
+        if b"gensim_build" in requirements_path.read_bytes():
             files |= {name: _choose_file(directory, name) for name in GENSIM_BUILD_NAMES}
     for path in included_paths:
         files |= _find_included_files(directory, path)
