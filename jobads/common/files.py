@@ -1,11 +1,13 @@
-"""The one way in which jobads writes a file."""
+"""The one way in which jobads writes a file, and two operations built on it."""
 
+import filecmp
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from jobads.common.errors import UserError
 
@@ -16,9 +18,11 @@ def replace_file(path: Path) -> Iterator[Path]:
 
     A link is followed, and an existing file keeps its mode.
     """
+    if path.exists() and not path.is_file():
+        raise UserError(f"Cannot write {path}: it is a directory or a device, not a file.")
     target = path.resolve()
     target.parent.mkdir(parents=True, exist_ok=True)
-    temporary_path = target.with_name(f".jobads-{secrets.token_hex(8)}.part")
+    temporary_path = _create_sibling_name(target)
     try:
         temporary_path.touch(exist_ok=False)
         if target.exists():
@@ -31,5 +35,64 @@ def replace_file(path: Path) -> Iterator[Path]:
                 f"Cannot replace {path}: {error.strerror}. If it is open in another program, "
                 "such as Excel, close it and repeat the command."
             ) from None
+    except OSError as error:
+        if error.filename == str(temporary_path):
+            error.filename = str(path)
+        raise
     finally:
         temporary_path.unlink(missing_ok=True)
+
+
+def copy_file(source: Path, target: Path) -> None:
+    """Copy the content only, so that no temporary directory's mode or ACL reaches `target`."""
+    with replace_file(target) as temporary_path:
+        shutil.copyfile(source, temporary_path)
+
+
+def copy_entries(source_directory: Path, output_directory: Path) -> list[Path]:
+    """Copy each file and subdirectory over its counterpart, and return the new paths."""
+    sources = sorted(source_directory.iterdir())
+    for source in sources:
+        target = output_directory / source.name
+        if not source.is_dir():
+            copy_file(source, target)
+            continue
+        if target.is_file():
+            raise UserError(f"Cannot write the directory {target}: a file has that name.")
+        target = target.resolve()
+        new_path, old_path = _create_sibling_name(target), _create_sibling_name(target)
+        try:
+            shutil.copytree(source, new_path, copy_function=shutil.copyfile)
+            if target.exists():
+                target.rename(old_path)
+            new_path.rename(target)
+        finally:
+            if old_path.exists() and not target.exists():
+                old_path.rename(target)
+            shutil.rmtree(new_path, ignore_errors=True)
+            shutil.rmtree(old_path, ignore_errors=True)
+    return [output_directory / source.name for source in sources]
+
+
+@contextmanager
+def restore_files(paths: Iterable[Path], *, on_success: bool = False) -> Iterator[None]:
+    """Return the files to their present state if the block fails, or also `on_success`."""
+    with TemporaryDirectory(prefix="jobads-", ignore_cleanup_errors=True) as directory:
+        backups = {path: Path(directory, str(index)) for index, path in enumerate(paths)}
+        for path in filter(Path.is_file, backups):
+            shutil.copyfile(path, backups[path])
+        must_restore = True
+        try:
+            yield
+            must_restore = on_success
+        finally:
+            for path, backup in backups.items() if must_restore else ():
+                if not backup.exists():
+                    if path.is_file():
+                        path.unlink()
+                elif not (path.is_file() and filecmp.cmp(backup, path, shallow=False)):
+                    copy_file(backup, path)
+
+
+def _create_sibling_name(path: Path) -> Path:
+    return path.with_name(f".jobads-{secrets.token_hex(8)}.part")

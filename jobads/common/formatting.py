@@ -1,5 +1,8 @@
 """Formatting of values for messages."""
 
+import re
+import shlex
+import sys
 from collections.abc import Sequence
 
 
@@ -9,3 +12,11 @@ def format_truncated_list(items: Sequence[object], limit: int = 5, separator: st
     if len(items) > limit:
         texts.append(f"and {len(items) - limit:,} more")
     return separator.join(texts)
+
+
+def quote_argument(argument: object) -> str:
+    """Quote an argument of a suggested command, for cmd.exe and PowerShell or for a Unix shell."""
+    text = str(argument)
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w.:/\\-]+", text) else f'"{text}"'

@@ -15,6 +15,7 @@ from jobads.submission.check.counts import COUNT_CHECKS
 from jobads.submission.check.faults import Faults
 from jobads.submission.check.formats import Outputs, read_outputs
 from jobads.submission.check.notebooks import NOTEBOOK_CHECKS, describe_script_export
+from jobads.submission.check.prose import describe_stale_prose
 
 OUTPUT_FILENAMES = ["vocab.txt", "count_vectors.txt"]
 REQUIRED_FILENAMES = OUTPUT_FILENAMES + [
@@ -41,16 +42,19 @@ def check_submission(directory: Path, expected_directory: Path | None = None) ->
         for check_counts in COUNT_CHECKS:
             check_counts(directory, outputs, faults)
 
+    notebooks = {}
     for path in [directory / f"{name}.ipynb" for name in NOTEBOOK_NAMES]:
         if path.name not in names:
             continue
         try:
-            notebook = load_notebook(path)
+            notebook = notebooks[path.stem] = load_notebook(path)
         except UserError:
             faults.add(path.name, "", "is not a notebook", "save it from Jupyter again.")
             continue
         for check_notebook in NOTEBOOK_CHECKS:
             check_notebook(path, notebook, faults)
+    if not (header and header.is_sample):  # the commentary does not describe the sample
+        faults.notices += describe_stale_prose(notebooks)
 
     if expected_directory:
         from jobads.submission.check.compare import compare_outputs  # imports scipy
