@@ -4,9 +4,9 @@ python -m benchmarks.spark_sweeps TABLE studies/spark_sweeps.csv
 """
 
 import argparse
+import logging
 from pathlib import Path
 
-from jobads.cli.progress import display_progress
 from jobads.studies.spark import sweeps
 from jobads.studies.spark.table import describe_source
 
@@ -19,14 +19,13 @@ def main() -> None:
     parser.add_argument("--workers", type=int, nargs="*", default=sweeps.WORKER_COUNTS)
     parser.add_argument("--cap-mb", type=int, default=sweeps.CAP_MEGABYTES)
     arguments = parser.parse_args()
-    with display_progress() as report_progress:
-        trials = sweeps.run_sweeps(
-            describe_source(arguments.table),
-            row_counts=arguments.rows,
-            worker_counts=arguments.workers,
-            cap_megabytes=arguments.cap_mb,
-            report_progress=report_progress,
-        )
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    trials = sweeps.run_sweeps(
+        describe_source(arguments.table),
+        row_counts=arguments.rows,
+        worker_counts=arguments.workers,
+        cap_megabytes=arguments.cap_mb,
+    )
     print(trials.to_string())
     trials.to_csv(arguments.output, index=False, lineterminator="\n")
 

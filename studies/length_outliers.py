@@ -98,8 +98,6 @@ TARGET_OUTLIERS = 0.07
 language = resolve_language(LANGUAGE)
 collection = read_study_ads(Path(DATA), language)
 all_ads = pd.DataFrame(collection.ads)[["category", "title", "description"]]
-for notice in collection.notices:
-    print(notice)
 
 # %% [markdown]
 # The paper's last stage tokenises, stems, and removes stop words and special characters. Its

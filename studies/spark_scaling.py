@@ -54,7 +54,7 @@ from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 from jobads.common.publish import publish_files
 from jobads.studies.runner import STUDIES_DIRECTORY
 from jobads.studies.spark import mllib, scikit_learn, session
-from jobads.studies.spark.records import MODELS, Run, Settings, Split, time_step
+from jobads.studies.spark.records import MODELS, EngineRun, Settings, Split, time_step
 from jobads.studies.spark.split import prepare_table, resize_split, resize_training_rows
 from jobads.studies.spark.study import SWEEPS_FILENAME, write_sample_table
 from jobads.studies.spark.table import describe_source
@@ -85,7 +85,7 @@ print("scikit-learn", sklearn.__version__, "|", os.cpu_count(), "cores")
 # %% [markdown]
 # ## 1. The data
 #
-# Spark reads the table itself, so the table need not fit in memory. A record is omitted if it is
+# The table is read in batches, so it need not fit in memory. A record is omitted if it is
 # unreadable, lacks a text or a label, or belongs to a class with fewer than five distinct texts.
 # Such records are counted, and the first few are named: record 1 is the first below the header, and
 # blank lines are not counted.
@@ -121,7 +121,7 @@ compared = (
 # an awkward sentence.
 
 # %%
-settings = Settings(**{"stop_words": mllib.load_stop_words(), **SETTINGS})
+settings = Settings(**{"stop_words": mllib.get_default_stop_words(), **SETTINGS})
 example = spark.sql("""SELECT "The café's NURSES aren't nursing: they're managing!" AS text""")
 [counted] = mllib.build_word_counter(whole, settings).transform(example).drop("counts").collect()
 pd.Series(counted.asDict()).to_frame("example")
@@ -180,12 +180,12 @@ pd.Series(vars(settings), dtype=object).drop("stop_words").to_frame("value")
 
 
 # %%
-def read_predictions(run: Run) -> pd.DataFrame:
+def read_predictions(run: EngineRun) -> pd.DataFrame:
     """Return the true class and each model's prediction, by test row."""
     return pd.read_parquet(run.predictions_path).set_index("id").sort_index()
 
 
-def score_model(engine: str, run: Run, model: str) -> dict:
+def score_model(engine: str, run: EngineRun, model: str) -> dict:
     """Return one row of results.csv."""
     predictions = read_predictions(run)
     precision, recall, f1, _ = precision_recall_fscore_support(
@@ -198,7 +198,7 @@ def score_model(engine: str, run: Run, model: str) -> dict:
 
 
 # %%
-def score_runs(runs: dict[str, Run]) -> pd.DataFrame:
+def score_runs(runs: dict[str, EngineRun]) -> pd.DataFrame:
     """Score every model that each engine's run trained."""
     pairs = [
         (engine, model) for engine in runs for model in MODELS if model in runs[engine].seconds
@@ -215,7 +215,9 @@ def score_runs(runs: dict[str, Run]) -> pd.DataFrame:
 
 
 # %%
-def compare_predictions(first: Run, model: str, second: Run, second_model: str = "") -> pd.Series:
+def compare_predictions(
+    first: EngineRun, model: str, second: EngineRun, second_model: str = ""
+) -> pd.Series:
     """McNemar's exact test between two runs' predictions for the same test rows."""
     first_rows, second_rows = read_predictions(first), read_predictions(second)
     is_first_right = first_rows[model] == first_rows["label"]
@@ -310,7 +312,7 @@ pd.DataFrame(engine_tests).T
 
 
 # %%
-def run_listing(split: Split) -> Run:
+def run_listing(split: Split) -> EngineRun:
     """Train and apply the naive Bayes listing of the paper's section 4.2."""
     rows, seconds = mllib.load_training_rows(split), dict[str, float]()
     stages: list = [
@@ -374,7 +376,7 @@ if listing := variants.get("spark-listing"):
 # runs only if `ADS_TABLE` is set.
 
 # %%
-ad_runs: dict[str, Run] = {}
+ad_runs: dict[str, EngineRun] = {}
 if ADS_TABLE:
     ads = load_split(Path(ADS_TABLE))
     ad_runs["spark-ads"] = mllib.run_spark(ads, settings)

@@ -1,30 +1,35 @@
 """Reading and writing an ad file. task1.ipynb implements the same grammar."""
 
+import logging
 import os
 import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from jobads.ads.record import Ad, AdCollection
+from jobads.ads.record import Ad
 from jobads.common.errors import UserError
 from jobads.common.formatting import format_truncated_list
-from jobads.common.progress import ProgressCallback, ignore_progress, track_progress
+from jobads.common.progress import iterate_with_progress
 
-MAX_FILE_BYTES = 1_000_000
-MAX_AD_COUNT = 250_000
+logger = logging.getLogger(__name__)
+
+MAX_AD_FILE_BYTES = 1_000_000
 WEBINDEX_PATTERN = re.compile(r"[0-9]{1,18}")
 _FIELD_PATTERN = re.compile(r"(title|webindex|company|description)\s*:", re.IGNORECASE)
 
 
-def read_text(path: Path) -> str:
-    """Decode a UTF-8, UTF-16 or Windows-1252 file. Raise ValueError if it holds no text."""
+def read_text(path: Path, encoding: str | None = None) -> str:
+    """Decode a file, by default as UTF-8, UTF-16 or Windows-1252. Raise ValueError for no text."""
     from bs4 import UnicodeDammit
 
     with open(path, "rb", buffering=0) as file:
-        if os.fstat(file.fileno()).st_size > MAX_FILE_BYTES:
-            raise ValueError(f"larger than {MAX_FILE_BYTES / 1e6:g} MB")
+        if os.fstat(file.fileno()).st_size > MAX_AD_FILE_BYTES:
+            raise ValueError(f"larger than {MAX_AD_FILE_BYTES / 1e6:g} MB")
         data = file.read()
-    text = data and UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup
+    if encoding or not data:
+        text = data.decode(encoding or "utf-8").removeprefix("\ufeff")
+    else:
+        text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
     if not text or text.isspace():
         raise ValueError("the file is empty")
     if "\0" in text:
@@ -64,21 +69,18 @@ def parse_ad(
 
 
 def read_ad_files(
-    paths: Sequence[Path],
-    report_progress: ProgressCallback = ignore_progress,
-    format_path: Callable[[Path], str] = str,
-) -> AdCollection:
+    paths: Sequence[Path], format_path: Callable[[Path], str] = str, encoding: str | None = None
+) -> list[Ad]:
     """Read ads by ascending webindex. Raise one UserError for all invalid files."""
     ads: dict[int, Ad] = {}
     errors, partly_read_sources = [], []
-    for path in track_progress(paths, "Reading ads", report_progress):
+    for path in iterate_with_progress(paths, "Reading ads"):
         source = format_path(path)
         unused_lines: list[str] = []
         try:
             category = os.path.basename(os.path.dirname(path))
-            ad = parse_ad(
-                read_text(path), category=category, source=source, unused_lines=unused_lines
-            )
+            text = read_text(path, encoding)
+            ad = parse_ad(text, category=category, source=source, unused_lines=unused_lines)
             if not WEBINDEX_PATTERN.fullmatch(ad.webindex):
                 raise ValueError("the Webindex field is missing, or is not an integer")
             if (first_ad := ads.setdefault(int(ad.webindex), ad)) is not ad:
@@ -90,9 +92,12 @@ def read_ad_files(
     if errors:
         error_list = format_truncated_list(errors, 20, "\n  ")
         raise UserError(f"Correct or remove {len(errors):,} invalid ad file(s):\n  {error_list}")
-    notice = "Lines above the description that are not fields were ignored in "
-    notices = [notice + format_truncated_list(partly_read_sources)] if partly_read_sources else []
-    return AdCollection([ads[webindex] for webindex in sorted(ads)], notices)
+    if partly_read_sources:
+        logger.warning(
+            "Lines above the description that are not fields were ignored in %s",
+            format_truncated_list(partly_read_sources),
+        )
+    return [ads[webindex] for webindex in sorted(ads)]
 
 
 def format_ad_file(ad: Ad) -> bytes:

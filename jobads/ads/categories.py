@@ -1,12 +1,11 @@
 """Comparing category names, and turning them into directory names."""
 
+import ntpath
 import re
 import unicodedata
 
-_RESERVED_NAME_PATTERN = re.compile(
-    r"|[.~].*|__MACOSX|Thumbs\.db|desktop\.ini|SAMPLE\.md|(con|prn|aux|nul|com\d|lpt\d)(\..*)?",
-    re.IGNORECASE,
-)
+# Names that a file manager hides, or that the search for ads treats specially.
+_SPECIAL_NAME_PATTERN = re.compile(r"(?i)|[.~].*|__MACOSX|Thumbs\.db|desktop\.ini|SAMPLE\.md")
 
 
 def fold_name(name: str) -> str:
@@ -18,4 +17,4 @@ def get_directory_name(category: str) -> str:
     """Return a single, visible directory name that is valid on every system."""
     name = re.sub(r'[\x00-\x1f\x7f/\\:*?"<>|]', "_", category)
     name = name.encode(errors="replace")[:120].decode(errors="ignore").rstrip(". ")
-    return f"_{name}" if _RESERVED_NAME_PATTERN.fullmatch(name) else name
+    return f"_{name}" if ntpath.isreserved(name) or _SPECIAL_NAME_PATTERN.fullmatch(name) else name

@@ -72,7 +72,7 @@ def _remove_markup(line: str) -> str:
     known_tags = _INLINE_TAGS | _BLOCK_TAGS | closed_tags
     # In text with no other sign of HTML, "<table>" is a word.
     is_html = closed_tags or line.startswith("<") or any(t.tag in _UNCLOSED_TAGS for t in tokens)
-    pieces, offset, is_in_script = [], 0, False
+    fragments, offset, is_in_script = [], 0, False
     for token in tokens:
         source = token.source or ""
         if token.tag is None:
@@ -85,10 +85,10 @@ def _remove_markup(line: str) -> str:
             is_markup = bool(is_html) and token.tag in known_tags
         if is_markup:
             if not is_in_script:
-                pieces += [line[offset : token.col], "" if token.tag in _INLINE_TAGS else " "]
+                fragments += [line[offset : token.col], "" if token.tag in _INLINE_TAGS else " "]
             offset = token.col + len(source)
             is_in_script = token.tag in ("script", "style") and token.type is TokenType.START_TAG
-    return "".join(pieces) + line[offset:]
+    return "".join(fragments) + line[offset:]
 
 
 def _mask_literal_brackets(line: str) -> str:

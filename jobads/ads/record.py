@@ -1,6 +1,8 @@
 """The records in which ads pass between modules."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+
+MAX_AD_COUNT = 250_000
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -17,8 +19,7 @@ class Ad:
 
 @dataclass(frozen=True)
 class AdCollection:
-    """The ads of one input, with notices about everything in it that was not read."""
+    """The ads of one input, and whether they are the sample."""
 
     ads: list[Ad]
-    notices: list[str] = field(default_factory=list)
     is_sample: bool = False

@@ -2,6 +2,7 @@
 
 import ast
 import json
+import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -15,7 +16,9 @@ from jobads.ads.record import Ad
 from jobads.ads.tables.columns import ColumnRequest
 from jobads.ads.tables.table import Table, format_cell
 from jobads.common.formatting import format_truncated_list
-from jobads.common.progress import ProgressCallback, track_progress
+from jobads.common.progress import iterate_with_progress
+
+logger = logging.getLogger(__name__)
 
 AD_ROLES = ("title", "description", "category", "id", "company")
 # How spreadsheets, databases, pandas and R write a missing value, in lower case.
@@ -27,7 +30,6 @@ _ZERO_FRACTION_PATTERN = re.compile(r"(?<=\d)\.0+$")  # pandas writes the id 7 a
 class TableAds:
     ads: dict[int, Ad]  # by row number; `webindex` is the row's id, as written
     skipped_rows: dict[int, str]  # the reason, by row number
-    notices: list[str]
 
 
 def create_column_request(
@@ -38,12 +40,13 @@ def create_column_request(
     return ColumnRequest(required_roles, optional_roles, column_names, option_format)
 
 
-def convert_rows(table: Table, source: object, report_progress: ProgressCallback) -> TableAds:
+def convert_rows(table: Table, source: str) -> TableAds:
     """Clean the cells. If there is a category column, skip the rows that cannot train a model."""
-    columns = table.description.columns
-    ads, skipped_rows = {}, dict(table.invalid_rows)
-    for number in track_progress(list(table.rows), "Reading rows", report_progress):
-        cells = table.rows[number]
+    ads, skipped_rows = {}, {}
+    for number, cells, problem in iterate_with_progress(table.rows, "Reading rows"):
+        if problem:
+            skipped_rows[number] = problem
+            continue
         row_id = _ZERO_FRACTION_PATTERN.sub("", " ".join(cells.get("id", "").split()))
         category = _clean_name(cells.get("category", ""))
         ad = Ad(
@@ -54,20 +57,19 @@ def convert_rows(table: Table, source: object, report_progress: ProgressCallback
             webindex=row_id,
             source=f"{source}, row {number}" + (f", id {row_id}" if row_id else ""),
         )
-        if "category" in columns and not (ad.description and ad.category):
+        if "category" in table.columns and not (ad.description and ad.category):
             skipped_rows[number] = "no category" if ad.description else "no description"
         else:
             ads[number] = ad
 
-    notices = list(table.notices)
     spellings: dict[str, str] = {}
     for category, _ in Counter(ad.category for ad in ads.values()).most_common():
         if (spelling := spellings.setdefault(fold_name(category), category)) != category:
-            notices.append(f"Category {category!r} was merged with {spelling!r}.")
+            logger.warning("%s: the category %r was merged with %r.", source, category, spelling)
     for number, ad in ads.items():
         if (spelling := spellings[fold_name(ad.category)]) != ad.category:
             ads[number] = replace(ad, category=spelling)
-    return TableAds(ads, skipped_rows, notices)
+    return TableAds(ads, skipped_rows)
 
 
 @lru_cache(maxsize=1024)

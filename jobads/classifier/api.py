@@ -127,7 +127,6 @@ class JobClassifier:
             collection.is_sample,
         )
         classifier = cls(storage.serialize_model(trainer.pipeline, stored), "The trained model")
-        classifier.notices = collection.notices
         return classifier
 
     def save(self, path: str | os.PathLike[str]) -> None:

@@ -8,7 +8,6 @@ import typer
 
 from jobads.ads.record import AdCollection
 from jobads.cli.options import create_column_option
-from jobads.cli.output import print_notices
 
 LabelledDataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="A directory or zip file of ads, or a table.")
@@ -33,7 +32,6 @@ def read_labelled_ads(
     collection = read_ads(
         path, labelled=True, column_names=column_names, encoding=encoding, option_format="--{}"
     )
-    print_notices(collection.notices)
     return collection
 
 

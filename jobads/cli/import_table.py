@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from jobads.cli.options import collect_column_names, create_column_option
-from jobads.cli.progress import display_progress
 from jobads.common.formatting import format_truncated_list
 
 
@@ -34,19 +33,16 @@ def run_command(
     column_names = collect_column_names(
         title=title, description=description, category=category, id=id, company=company
     )
-    with display_progress() as report_progress:
-        result = import_table(table, output_directory, column_names, encoding, report_progress)
+    result = import_table(table, output_directory, column_names, encoding)
 
-    header, columns = result.description.header, result.description.columns
-    if result.description.encoding:
-        print(f"{'encoding:':13}{result.description.encoding}")
+    header, columns = result.header, result.columns
+    if result.encoding:
+        print(f"{'encoding:':13}{result.encoding}")
     for role in AD_ROLES:
         print(f"{role + ':':13}{header[columns[role]] if role in columns else '(none)'}")
     unused_names = [name for i, name in enumerate(header) if name and i not in columns.values()]
     if unused_names:
         print(f"{'not used:':13}{format_truncated_list(unused_names, 20)}")
-    for notice in result.notices:
-        print(notice)
     print(
         f"Wrote {result.ad_count:,} ads in {result.category_count} categories "
         f"to {output_directory}.\n{format_skipped_rows(result.skipped_rows)}"

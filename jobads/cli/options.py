@@ -9,7 +9,7 @@ DataArgument = Annotated[
     Path | None,
     typer.Argument(
         metavar="DATA",
-        help="A directory or zip file of ads. By default data/, else the sample.",
+        help="A directory or zip file of ads. By default data/, else data.zip, else the sample.",
         show_default=False,
     ),
 ]

@@ -7,7 +7,6 @@ import typer
 
 from jobads.cli.options import DataArgument
 from jobads.cli.output import print_run_summary
-from jobads.cli.progress import display_progress
 
 
 def run_command(
@@ -22,6 +21,5 @@ def run_command(
     """Does removing ads of unusual length help? (Makembe et al., 2023)"""
     from jobads.studies.lengths import run_lengths_study
 
-    with display_progress() as report_progress:
-        result = run_lengths_study(data, language, output_directory, report_progress)
+    result = run_lengths_study(data, language, output_directory)
     print_run_summary(result.headline, result.written_files)

@@ -7,7 +7,6 @@ import typer
 
 from jobads.cli.options import collect_column_names, create_column_option
 from jobads.cli.output import print_run_summary
-from jobads.cli.progress import display_progress
 
 
 def run_command(
@@ -35,8 +34,5 @@ def run_command(
     from jobads.studies.spark.study import run_spark_study
 
     column_names = collect_column_names(text=text, label=label)
-    with display_progress() as report_progress:
-        result = run_spark_study(
-            table, column_names, master, output_directory, include_sweeps, report_progress
-        )
+    result = run_spark_study(table, column_names, master, output_directory, include_sweeps)
     print_run_summary(result.headline, result.written_files)

@@ -101,40 +101,14 @@ def _find_default_model() -> Path:
 
 
 def _read_input(path: Path, column_names: Mapping[str, str], encoding: str | None) -> list[Ad]:
-    from jobads.ads.reader import read_ads
+    from jobads.ads.reader import read_ads, read_standard_input
 
     if str(path) == "-":
-        return _read_standard_input(column_names, encoding)
+        return read_standard_input(column_names=column_names, encoding=encoding).ads
     if not os.path.exists(path):
         raise UserError(f"There is no file {str(path)[:80]!r}. For typed text, use --description.")
     collection = read_ads(path, labelled=False, column_names=column_names, encoding=encoding)
-    print_notices(collection.notices)
     return collection.ads
-
-
-def _read_standard_input(column_names: Mapping[str, str], encoding: str | None) -> list[Ad]:
-    """Read standard input as a file, so that it can hold an ad or a table in any encoding."""
-    from tempfile import TemporaryDirectory
-
-    from jobads.ads.reader import read_ads
-
-    if not (content := sys.stdin.buffer.read()).strip():
-        raise UserError("Standard input is empty. Give --title and --description, or files.")
-    with TemporaryDirectory() as directory:
-        path = Path(directory, "stdin")
-        path.write_bytes(content)
-
-        def rename_source(text: str) -> str:
-            return text.replace(str(path), "standard input")
-
-        try:
-            collection = read_ads(
-                path, labelled=False, column_names=column_names, encoding=encoding
-            )
-        except UserError as error:
-            raise UserError(rename_source(str(error))) from None
-    print_notices(map(rename_source, collection.notices))
-    return [replace(ad, source=rename_source(ad.source)) for ad in collection.ads]
 
 
 def _format_json(ad: Ad, result: "SuggestionResult") -> str:

@@ -1,20 +1,21 @@
 """The inputs of studies/length_outliers.ipynb, and running it."""
 
+import logging
 import os
 from collections import Counter
 from collections.abc import Iterable
-from contextlib import ExitStack, suppress
-from dataclasses import replace
+from contextlib import suppress
 from pathlib import Path
 
 from stop_words import LANGUAGE_MAPPING, get_stop_words
 
 from jobads.ads.reader import read_ads
 from jobads.ads.record import AdCollection
-from jobads.ads.sources import open_ad_source
+from jobads.ads.sources import find_default_data
 from jobads.common.errors import UserError
-from jobads.common.progress import ProgressCallback, ignore_progress
-from jobads.studies.runner import SAMPLE_NOTICE, StudyResult, check_output_directory, run_study
+from jobads.studies.runner import StudyResult, check_output_directory, run_study
+
+logger = logging.getLogger(__name__)
 
 STUDY_NAME = "length_outliers"
 # Each has a Snowball stemmer and a stop list.
@@ -42,36 +43,30 @@ def detect_language(texts: Iterable[str], default: str) -> str:
 
 
 def read_study_ads(path: Path, language: str) -> AdCollection:
-    """Read the labelled ads at `path`, with notices for the sample and for another `language`."""
-    collection = read_ads(path, labelled=True)
+    """Read the labelled ads at `path`, with a notice if they do not look like `language`."""
+    # The study has no options for columns, so a message names those of `import`.
+    option_format = "'jobads import TABLE --out DIR --{} COLUMN', and study DIR"
+    collection = read_ads(path, labelled=True, option_format=option_format)
     detected = detect_language((ad.description for ad in collection.ads), language)
-    notices = [SAMPLE_NOTICE] if collection.is_sample else []
     if detected != language:
-        notices.append(f"These ads are stemmed as {language}, but look {detected}: see --language.")
-    return replace(collection, notices=notices + collection.notices)
+        logger.warning(f"These ads are stemmed as {language}, but look {detected}: see --language.")
+    return collection
 
 
-def run_lengths_study(
-    data: Path | None,
-    language: str,
-    output_directory: Path,
-    report_progress: ProgressCallback = ignore_progress,
-) -> StudyResult:
-    """Run the study on the ads at `data`: by default data/, else the sample."""
+def run_lengths_study(data: Path | None, language: str, output_directory: Path) -> StudyResult:
+    """Run the study on the ads at `data`, or on the default data."""
     parameters = {"LANGUAGE": resolve_language(language)}
     check_output_directory(STUDY_NAME, output_directory, is_sample=False)
-    with ExitStack() as stack:
-        path = data or stack.enter_context(open_ad_source(None)).directory
-        # Invalid ads are reported before a kernel starts.
-        is_sample = read_ads(path, labelled=True, report_progress=report_progress).is_sample
-        if not is_sample:  # the published notebook can then be rerun in `output_directory`
-            with suppress(ValueError):  # on another Windows drive
-                parameters["DATA"] = os.path.relpath(data or "data", output_directory)
-        return run_study(
-            STUDY_NAME,
-            output_directory,
-            is_sample=is_sample,
-            parameters=parameters,
-            overrides={"DATA": str(path.absolute())},
-            report_progress=report_progress,
-        )
+    path = data or find_default_data()
+    # Invalid ads are reported before a kernel starts.
+    is_sample = read_study_ads(path, parameters["LANGUAGE"]).is_sample
+    if not is_sample:  # the published notebook can then be rerun in `output_directory`
+        with suppress(ValueError):  # on another Windows drive
+            parameters["DATA"] = os.path.relpath(path, output_directory)
+    return run_study(
+        STUDY_NAME,
+        output_directory,
+        is_sample=is_sample,
+        parameters=parameters,
+        overrides={"DATA": str(path.absolute())},
+    )

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jobads.ads.ad_file import read_ad_files
-from jobads.ads.sources import SAMPLE_MARKER, AdSource
+from jobads.ads.directory import SAMPLE_FILENAME
+from jobads.ads.sources import AdSource
 from jobads.common.errors import UserError
 from jobads.common.memory import release_free_memory
-from jobads.common.progress import ProgressCallback
 from jobads.common.publish import STAGING_PREFIX
 from jobads.common.resources import BUNDLE_DIRECTORY, STOP_WORDS_FILENAME
 
@@ -45,11 +45,10 @@ def choose_stop_list(source: AdSource, parameter_path: Path) -> InputFile:
     return InputFile(BUNDLE_DIRECTORY / STOP_WORDS_FILENAME, "our own (SMART)")
 
 
-def validate_ads(source: AdSource, report_progress: ProgressCallback) -> list[str]:
-    """Raise one UserError for all invalid ad files, or return the reader's notices."""
-    notices = read_ad_files(source.ad_files, report_progress, source.format_path).notices
+def validate_ads(source: AdSource) -> None:
+    """Raise one UserError for all invalid ad files."""
+    read_ad_files(source.ad_files, source.format_path)
     release_free_memory()
-    return notices
 
 
 def stage_ads(source: AdSource, staging_directory: Path) -> Path:
@@ -62,7 +61,7 @@ def stage_ads(source: AdSource, staging_directory: Path) -> Path:
     if (
         text_files == set(map(str, source.ad_files))
         and all(name.endswith(".txt") for name in text_files)
-        and (source.directory / SAMPLE_MARKER).exists() == source.is_sample
+        and (source.directory / SAMPLE_FILENAME).exists() == source.is_sample
     ):
         return source.directory
     for category_directory in {path.parent for path in source.ad_files}:
@@ -73,7 +72,7 @@ def stage_ads(source: AdSource, staging_directory: Path) -> Path:
             target = target.with_stem(f"{target.stem}_")
         link_file(path, target)
     if source.is_sample:
-        (staging_directory / SAMPLE_MARKER).touch()
+        (staging_directory / SAMPLE_FILENAME).touch()
     return staging_directory
 
 

@@ -8,8 +8,8 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 from jobads.ads.ad_file import format_ad_file, read_ad_files
+from jobads.ads.directory import list_directory
 from jobads.ads.job_ads import CleanedAd, JobAdsHeader, read_job_ads
-from jobads.ads.sources import list_directory
 from jobads.ads.stop_words import read_stop_words
 from jobads.common.errors import UserError
 from jobads.common.formatting import format_truncated_list
@@ -128,7 +128,7 @@ def _compare_ads(data_directory: Path, cleaned_ads: list[CleanedAd]) -> list[str
     # With several parents there are several collections, and the run named one of them.
     if len({category_directory.parent for category_directory in groups}) != 1:
         return []
-    current_ads = read_ad_files(list(chain(*groups.values()))).ads
+    current_ads = read_ad_files(list(chain(*groups.values())))
     used_ads = {replace(cleaned_ad.ad, source="") for cleaned_ad in cleaned_ads}
     differing_ads = used_ads ^ {replace(ad, source="") for ad in current_ads}
     if len(differing_ads) == len(used_ads) + len(current_ads):

@@ -90,7 +90,7 @@ class SubmissionRun:
     ) -> RunResult:
         """Execute the notebooks, train the model, and publish the files."""
         if source := self._source:
-            self.notices += validate_ads(source, report_progress)
+            validate_ads(source)
         vectors = None if embedding is None else self._load_embedding(embedding, report_progress)
         headlines = [self._execute_notebook("task1", report_progress)]
         if embedding is not None:
@@ -138,7 +138,6 @@ class SubmissionRun:
             return None
         default_directory = Path(parameters["DATA_DIR"])
         source = self._stack.enter_context(open_ad_source(data_path, default_directory))
-        self.notices += source.notices
         description = data_path or ("our sample" if source.is_sample else default_directory)
         self.input_descriptions.append(f"Ads:       {description}")
         if "STOP_WORDS_FILE" in parameters:

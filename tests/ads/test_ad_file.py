@@ -40,14 +40,14 @@ def test_any_ad_round_trips(title, description, company):
     assert parse_ad(format_ad_file(ad).decode()) == ad
 
 
-def test_ads_are_sorted_by_webindex_and_unused_lines_are_reported(write_file):
+def test_ads_are_sorted_by_webindex_and_unused_lines_are_reported(write_file, caplog):
     paths = [
         write_file("Webindex: 10\nDescription: x", "A/1.txt"),
         write_file("Salary: 5\nWebindex: 9\nDescription: y", "B/2.txt"),
     ]
-    collection = read_ad_files(paths)
-    assert [(ad.webindex, ad.category) for ad in collection.ads] == [("9", "B"), ("10", "A")]
-    assert collection.notices[0].endswith(f"ignored in {paths[1]}")
+    ads = read_ad_files(paths)
+    assert [(ad.webindex, ad.category) for ad in ads] == [("9", "B"), ("10", "A")]
+    assert caplog.messages[0].endswith(f"ignored in {paths[1]}")
 
 
 def test_every_invalid_file_is_named(write_file):

@@ -1,5 +1,7 @@
 import gzip
 import json
+import subprocess
+import sys
 from pathlib import Path
 
 import openpyxl
@@ -10,9 +12,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from typer.testing import CliRunner
 
-from jobads.ads import importer
 from jobads.ads.categories import get_directory_name
 from jobads.ads.importer import import_table
+from jobads.ads.reader import read_ads
 from jobads.cli.import_table import run_command
 from jobads.common.errors import UserError
 from tests.ads.helpers import format_csv
@@ -54,7 +56,9 @@ def import_files(path):
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 @pytest.mark.parametrize("separator", [",", ";", "\t"])
 @pytest.mark.parametrize("top_rows", [[], [["Jobs, exported; today"], [], ["", ""]]])
-def test_delimited_tables(write_file, encoding, separator, top_rows):
+def test_delimited_table_gives_the_same_files_however_it_is_saved(
+    write_file, encoding, separator, top_rows
+):
     text = format_csv([*top_rows, *ROWS[:2], [], ROWS[2]], separator)
     assert import_files(write_file(text, encoding=encoding)) == EXPECTED_FILES
 
@@ -64,7 +68,7 @@ def test_gzipped_table(write_file):
     assert import_files(path) == EXPECTED_FILES
 
 
-def test_workbook_with_cover_sheet_hidden_sheet_and_title_row(tmp_path):
+def test_workbook_with_cover_sheet_hidden_sheet_and_title_row(tmp_path, caplog):
     workbook = openpyxl.Workbook()
     workbook.active.append(["Id", "Name"])
     for name in ("Old", "Ads"):
@@ -73,7 +77,9 @@ def test_workbook_with_cover_sheet_hidden_sheet_and_title_row(tmp_path):
             sheet.append([None, *row])
     workbook["Old"].sheet_state = "hidden"
     workbook.save(tmp_path / "ads.xlsx")
-    assert "'Old' is hidden" in invoke_import(tmp_path / "ads.xlsx")
+    invoke_import(tmp_path / "ads.xlsx")
+    for notice in ["'Old' is hidden", "'Sheet' was not read", "row 1 is above the header"]:
+        assert notice in caplog.text
     assert read_output(tmp_path) == EXPECTED_FILES
 
     workbook["Old"].sheet_state = "visible"
@@ -82,7 +88,7 @@ def test_workbook_with_cover_sheet_hidden_sheet_and_title_row(tmp_path):
         import_table(tmp_path / "ads.xlsx", tmp_path / "other", {})
 
 
-def test_json_lines(write_file, tmp_path):
+def test_invalid_json_line_is_reported(write_file, tmp_path):
     path = write_file("\r\n".join([*map(json.dumps, RECORDS), "", "{oops"]), "ads.jsonl")
     assert "1 with no valid JSON object (row 4)" in invoke_import(path)
     assert read_output(tmp_path) == EXPECTED_FILES
@@ -98,7 +104,7 @@ def test_json_lines(write_file, tmp_path):
     ],
     ids=["array", "API reply", "feed"],
 )
-def test_json_documents(write_file, document, indent):
+def test_ads_are_found_in_a_json_document(write_file, document, indent):
     path = write_file(json.dumps(document, indent=indent), "ads.json")
     assert import_files(path) == EXPECTED_FILES
 
@@ -109,7 +115,7 @@ def test_parquet_with_an_unused_nanosecond_column(tmp_path):
     assert import_files(tmp_path / "ads.parquet") == EXPECTED_FILES
 
 
-def test_every_row_is_accounted_for(write_file, tmp_path):
+def test_every_row_is_accounted_for(write_file, tmp_path, caplog):
     text = "id,description,category\na,x,Sales\nb,<br>,Sales\nc,y,\nd,x,SALES\ne,z,sales\nf,1,2,3\n"
     stdout = invoke_import(write_file(text + f"g,{'x' * 10**6},Sales\n"))
     assert read_output(tmp_path) == {
@@ -119,11 +125,12 @@ def test_every_row_is_accounted_for(write_file, tmp_path):
     for part in ["Wrote 2", "Skipped 5", "description (row 3)", "category (row 4)", "row (row 5)"]:
         assert part in stdout
     for part in ["quotes) (row 7)", "1 MB of text (row 8)", "2 have no numeric id", "'SALES' was"]:
-        assert part in stdout
+        assert part in stdout + caplog.text
 
 
-def test_repeated_ids_are_replaced_by_row_positions(write_file, tmp_path):
-    assert "share an id (7)" in invoke_import(write_file("id,text,label\n7.0,x,A\n07,y,A\n"))
+def test_repeated_ids_are_replaced_by_row_positions(write_file, tmp_path, caplog):
+    invoke_import(write_file("id,text,label\n7.0,x,A\n07,y,A\n"))
+    assert "share an id (7)" in caplog.text
     assert read_output(tmp_path)["A/Job_00002.txt"] == "Title: \nWebindex: 2\nDescription: y"
 
 
@@ -134,13 +141,18 @@ def test_repeated_ids_are_replaced_by_row_positions(write_file, tmp_path):
         (",,\n", "is empty"),
         ("a,b\n1,2", "Name one with --description. Its columns are: a, b"),
         ("description,FullDescription,category\n1,2,3", "several columns"),
-        ('description,category\nok,A\n"open,B\nmore,C', "line 3: .*quotation mark"),
+        (
+            'description,category\nok,A\n"open,B\nmore,C',
+            "ends inside the row that starts at line 3",
+        ),
+        ('description,category\nok,A\n"Star" nurse,B', "line 3: a cell starts with a quotation"),
+        ('<!doctype html>\n<script>x = [\n"a"];</script>', "is a web page"),
         ("description,category\n,A", "no row that can be written"),
         ('[{"description": "x", "category": "A"},\n{"description": "y"}\n', "valid JSON"),
         ('{"a": [{"text": "x", "label": 1}], "b": [{"text": "y", "label": 2}]}', "several arrays"),
         ('{"a":' * 5000 + "1" + "}" * 5000, "nested too deeply"),
         ("\x01\0\0\x02\x03" * 20, "is not text"),
-        ("PK\x03\x04 cut", "cannot be read as a spreadsheet"),
+        ("PK\x03\x04 cut", "damaged or incomplete spreadsheet"),
         ("PAR1 cut", "cannot be read as Parquet"),
     ],
     ids=lambda value: ascii(value[:24]),
@@ -151,10 +163,37 @@ def test_invalid_table_is_refused(write_file, tmp_path, text, message):
     assert not (tmp_path / "out").exists()
 
 
-def test_too_many_ads_are_refused(write_file, monkeypatch):
-    monkeypatch.setattr(importer, "MAX_AD_COUNT", 1)
-    with pytest.raises(UserError, match="contains 2 ads; the limit is 1"):
-        import_files(write_file(format_csv(ROWS)))
+@pytest.mark.parametrize(("function_name", "call_count"), [("write_bytes", 1), ("rename", 2)])
+def test_killed_import_leaves_no_partial_collection(
+    write_file, tmp_path, function_name, call_count
+):
+    code = f"""import itertools, os, pathlib, jobads.ads.importer as importer
+function, counter = pathlib.Path.{function_name}, itertools.count()
+def call_or_exit(*arguments):
+    return os._exit(9) if next(counter) == {call_count} else function(*arguments)
+pathlib.Path.{function_name} = call_or_exit
+importer.import_table(pathlib.Path("ads.csv"), pathlib.Path("out"), dict())"""
+    path = write_file(format_csv(ROWS))
+    assert subprocess.run([sys.executable, "-c", code], cwd=tmp_path).returncode == 9
+    message = "No ads in" if function_name == "write_bytes" else "import into .* was interrupted"
+    with pytest.raises(UserError, match=message):
+        read_ads(tmp_path / "out", labelled=True)
+    if function_name == "write_bytes":
+        assert import_files(path) == EXPECTED_FILES
+    else:
+        assert len(list(tmp_path.glob("out/[!.]*/*.txt"))) == 1
+
+
+def test_parquet_with_text_stored_as_binary(tmp_path):
+    frame = pd.DataFrame({"description": ["café".encode()], "category": [b"Health"]})
+    frame.to_parquet(tmp_path / "ads.parquet")
+    expected_files = {"Health/Job_00001.txt": "Title: \nWebindex: 1\nDescription: café"}
+    assert import_files(tmp_path / "ads.parquet") == expected_files
+
+
+@pytest.mark.parametrize("name", ["NUL", "con.txt", "COM¹", "CONIN$", "aux .x"])
+def test_windows_device_name_gets_a_prefix(name):
+    assert get_directory_name(name) == f"_{name}"
 
 
 def test_named_columns_and_no_mixing_with_earlier_ads(write_file, tmp_path):

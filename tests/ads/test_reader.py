@@ -1,10 +1,12 @@
+import io
+import os
 import subprocess
 import sys
 
 import pandas as pd
 import pytest
 
-from jobads.ads.reader import parse_text, read_ads, read_dataframe
+from jobads.ads.reader import parse_text, read_ads, read_dataframe, read_standard_input
 from jobads.ads.record import Ad
 from jobads.common.errors import UserError
 from tests.ads.helpers import read_fields, write_zip
@@ -55,6 +57,38 @@ def test_encoding_applies_to_plain_text(write_file):
     assert read_fields(path, "description", labelled=False, encoding="cp1251") == ["Повар"]
 
 
+@pytest.mark.parametrize("labelled", [True, False])
+def test_options_are_not_ignored_on_a_directory(write_file, tmp_path, caplog, labelled):
+    write_file("Webindex: 1\nDescription: Повар", "ads/A/Job_1.txt", "cp1251")
+    options = {"labelled": labelled, "encoding": "cp1251", "column_names": {"title": "post"}}
+    assert read_fields(tmp_path / "ads", "description", **options) == ["Повар"]
+    assert "not a table, so --title-column had no effect" in caplog.text
+    with pytest.raises(UserError, match="Unknown encoding 'x'"):
+        read_ads(tmp_path / "ads", labelled=labelled, encoding="x")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected_source"),
+    [
+        ("ads.xlsx", "standard input, row 2"),
+        ("ads.parquet", "standard input, row 1"),
+        ("ads.csv.gz", "standard input, row 2"),
+        ("ads.zip", os.path.join("standard input", "a.txt")),
+        ("ad.html", "standard input"),
+    ],
+)
+def test_standard_input_is_read_like_a_file(tmp_path, monkeypatch, name, expected_source):
+    frame = pd.DataFrame({"description": ["Lay tiles"]})
+    frame.to_excel(tmp_path / "ads.xlsx", index=False)
+    frame.to_parquet(tmp_path / "ads.parquet")
+    frame.to_csv(tmp_path / "ads.csv.gz", index=False)
+    write_zip(tmp_path / "ads.zip", {"a.txt": "Lay tiles"})
+    (tmp_path / "ad.html").write_text("<!DOCTYPE html><html><p>Lay tiles</p></html>")
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO((tmp_path / name).read_bytes())))
+    assert read_standard_input().ads == [Ad(description="Lay tiles", source=expected_source)]
+    assert read_fields(tmp_path / name, "description", labelled=False) == ["Lay tiles"]
+
+
 def test_table_of_titles_alone(write_file):
     path = write_file('Job title\nNurse, nights\n"Chef, pastry"\n')
     assert read_fields(path, "title", labelled=False) == ["Nurse, nights", "Chef, pastry"]
@@ -81,11 +115,11 @@ def test_duplicates_and_their_rows_survive(write_file):
     ("text", "expected_fields"),
     [
         ("<p>Night&nbsp;shifts</p>", {"description": "Night shifts"}),
-        ("Tiler wanted\nDescription: <b>walls</b>", {"description": "Tiler wanted walls"}),
+        ("Tiler needed\nDescription: <b>walls</b>", {"description": "Tiler needed walls"}),
         ("Webindex: 1\nDescription: a<br>b", {"webindex": "1", "description": "a<br>b"}),
     ],
 )
-def test_parse_text(text, expected_fields):
+def test_text_is_parsed_as_an_ad_or_taken_as_a_description(text, expected_fields):
     assert parse_text(text, "stdin") == Ad(**expected_fields, source="stdin")
 
 
@@ -94,7 +128,7 @@ def test_text_with_several_ads_is_refused():
         parse_text("Webindex: 1\nDescription: a\nWebindex: 2\nDescription: b", "stdin")
 
 
-def test_dataframe_with_missing_values():
+def test_dataframe_with_missing_values(caplog):
     frame = pd.DataFrame(
         {
             "Job Title": ["Chef", None, pd.NA],
@@ -108,10 +142,19 @@ def test_dataframe_with_missing_values():
     assert [(ad.title, ad.description) for ad in ads] == [("Chef", "Cook"), ("", ""), ("", "Sell")]
     collection = read_dataframe(frame, labelled=True, **options)
     assert [ad.category for ad in collection.ads] == ["1"]
-    assert "Skipped 2 rows" in collection.notices[0]
+    assert "Skipped 2 rows" in caplog.text
 
 
 def test_importing_the_reader_loads_no_third_party_library():
     code = "import sys, jobads.ads.reader, jobads.ads.importer; print(*sys.modules)"
     modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     assert not modules & {"numpy", "pandas", "bs4", "chardet", "turbohtml", "python_calamine"}
+
+
+def test_reading_a_directory_or_a_csv_file_does_not_import_pandas(write_file):
+    code = """import sys, pathlib, jobads.ads.reader as reader
+for name in sys.argv[1:]:
+    reader.read_ads(pathlib.Path(name), labelled=True)
+print(*sys.modules)"""
+    command = [sys.executable, "-c", code, SAMPLE, write_file("text,label\nx,A\n")]
+    assert "pandas" not in subprocess.check_output(command, text=True).split()

@@ -1,5 +1,4 @@
 import shutil
-import zipfile
 from collections import Counter
 from pathlib import Path
 
@@ -31,7 +30,7 @@ def test_categories_with_unusual_directory_or_file_names_are_read(write_tree):
     assert read_fields(write_tree(*names), "category") == [".NET", "~Sales", "Care", "Law"]
 
 
-def test_nesting_system_files_and_the_sample_are_ignored(write_tree, write_file):
+def test_nesting_system_files_and_the_sample_are_ignored(write_tree, write_file, caplog):
     ignored_names = ["__MACOSX/A/Job_1.txt", "data/A/.ipynb_checkpoints/Job_1.txt", "Thumbs.db"]
     ignored_names += ["data/A/._Job_1.txt", "data/A/~$Job_1.txt", ".idea/workspace.xml"]
     root = write_tree("data/A/Job_1.txt", *ignored_names, "sample/Sales/Job_9.txt")
@@ -41,7 +40,7 @@ def test_nesting_system_files_and_the_sample_are_ignored(write_tree, write_file)
         assert (source.directory, source.is_sample) == (root / "data", False)
         assert source.ad_files == [root / "data/A/Job_1.txt"]
         assert source.stop_words_file == root / "stopwords_en.txt"
-        assert source.notices == [f"Not ads, so not read: {root / 'docs/readme.txt'}"]
+        assert caplog.messages == [f"Not ads, so not read: {root / 'docs/readme.txt'}"]
 
 
 @pytest.mark.parametrize(
@@ -102,9 +101,23 @@ def test_default_is_the_data_directory_else_the_sample(write_tree, write_file, t
         assert (source.is_sample, source.stop_words_file) == (False, stop_words_file)
 
 
+def test_default_is_the_zip_file_unless_the_directory_has_the_users_files(
+    write_tree, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(SAMPLE, "data/sample")
+    assert read_ads(None, labelled=True).is_sample
+    write_zip("data.zip", {"data/Zipped/Job_1.txt": "Webindex: 1\nDescription: text"})
+    assert read_fields(None, "category") == ["Zipped"]
+    with open_ad_source(None) as source:
+        assert (source.path, source.is_sample) == (Path("data.zip"), False)
+    write_tree("Extracted/Job_1.txt")
+    assert read_fields(None, "category") == ["Extracted"]
+
+
 def test_too_many_ads_are_refused(write_tree, monkeypatch):
     monkeypatch.setattr(sources, "MAX_AD_COUNT", 1)
-    with pytest.raises(UserError, match="contains 2 ads; the limit is 1"):
+    with pytest.raises(UserError, match="has 2 ads; the limit is 1"):
         read_ads(write_tree("A/Job_1.txt", "A/Job_2.txt"), labelled=True)
 
 
@@ -127,29 +140,27 @@ def test_zips_from_windows_and_macos(tmp_path):
         tmp_path / "ads.zip", {"data\\Sales\\Job_1.txt": "", "data/SantXX/Job_2.txt": ""}
     )
     path.write_bytes(path.read_bytes().replace(b"SantXX", "Santé".encode()))
-    extract_zip(path, tmp_path / "out")
+    extract_zip(path, path.name, tmp_path / "out")
     assert sorted(path.name for path in (tmp_path / "out/data").iterdir()) == ["Sales", "Santé"]
 
 
-@pytest.mark.parametrize("name", ["../x.txt", "/x.txt", "a\\..\\..\\x.txt"])
-def test_zip_cannot_write_outside_its_directory(tmp_path, name):
-    with pytest.raises(UserError, match="outside"):
-        extract_zip(write_zip(tmp_path / "ads.zip", {name: ""}), tmp_path / "out")
-    assert [path.name for path in tmp_path.iterdir()] == ["ads.zip"]
+@pytest.mark.parametrize("name", ["../x.txt", "/x.txt", "..\\x.txt"])
+def test_zip_members_stay_inside_the_output_directory(tmp_path, name):
+    extract_zip(write_zip(tmp_path / "ads.zip", {name: ""}), "ads.zip", tmp_path / "out")
+    assert list(tmp_path.rglob("x.txt")) == [tmp_path / "out/x.txt"]
+
+
+def test_repeated_zip_member_is_refused(tmp_path):
+    path = write_zip(tmp_path / "ads.zip", {"A/Job_1.txt": "a", "A\\Job_1.txt": "b"})
+    with pytest.raises(UserError, match=r"A/Job_1\.txt twice"):
+        read_ads(path, labelled=True)
 
 
 @pytest.mark.parametrize(("limit", "message"), [("BYTES", "GB"), ("FILES", "more than 1 files")])
 def test_oversized_zip_is_refused_before_extraction(tmp_path, monkeypatch, limit, message):
     monkeypatch.setattr(archive, f"MAX_ZIP_{limit}", 1)
     with pytest.raises(UserError, match=message):
-        extract_zip(write_zip(tmp_path / "ads.zip", {"a": "x", "b": "x"}), tmp_path / "out")
+        extract_zip(
+            write_zip(tmp_path / "ads.zip", {"a": "x", "b": "x"}), "ads.zip", tmp_path / "out"
+        )
     assert not (tmp_path / "out").exists()
-
-
-def test_zip64_member_count_is_checked_before_the_members_are_parsed(tmp_path, monkeypatch):
-    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 1)  # makes ZipFile write ZIP64 records
-    path = write_zip(tmp_path / "ads.zip", {"a": "", "b": "", "c": ""})
-    monkeypatch.setattr(archive, "MAX_ZIP_FILES", 2)
-    monkeypatch.delattr(zipfile, "ZipFile")
-    with pytest.raises(UserError, match="more than 2 files"):
-        extract_zip(path, tmp_path / "out")

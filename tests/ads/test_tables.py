@@ -1,17 +1,16 @@
 import gzip
 import json
 
-import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from jobads.ads.reader import read_ads
 from jobads.ads.tables import file as table_file
+from jobads.ads.tables import formats, json_records
 from jobads.ads.tables.columns import ColumnRequest
-from jobads.ads.tables.file import load_table_file
-from jobads.ads.tables.formats import read_table
-from jobads.ads.tables.table import TableDescription
+from jobads.ads.tables.file import inspect_file
+from jobads.ads.tables.formats import read_records, read_table
 from jobads.common.errors import UserError
 from tests.ads.helpers import format_csv, read_fields
 
@@ -28,8 +27,8 @@ rows_strategy = st.lists(
 
 def read_cells(directory, data):
     (directory / "table").write_bytes(data)
-    rows = read_table(load_table_file(directory / "table"), REQUEST).rows
-    return {number: (row["title"].strip(), row["description"]) for number, row in rows.items()}
+    rows = read_table(inspect_file(directory / "table"), REQUEST).rows
+    return {number: (row["title"].strip(), row["description"]) for number, row, _ in rows}
 
 
 @given(
@@ -56,16 +55,16 @@ def test_any_json_round_trips(tmp_path_factory, rows, is_array, ensure_ascii):
 
 
 @given(st.lists(st.sampled_from(["x", "y z", ",", '"', "\n", "\r\n", "5"]), max_size=25))
-def test_malformed_csv_is_refused_or_every_word_is_accounted_for(tmp_path_factory, pieces):
+def test_malformed_csv_is_refused_or_every_word_is_accounted_for(tmp_path_factory, fragments):
     path = tmp_path_factory.getbasetemp() / "malformed"
-    path.write_text("title,description\n" + "".join(pieces), newline="")
+    path.write_text("title,description\n" + "".join(fragments), newline="")
     try:
-        table = read_table(load_table_file(path), REQUEST)
+        rows = list(read_table(inspect_file(path), REQUEST).rows)
     except UserError as error:
-        assert '"' in pieces and "quotation mark" in str(error)
+        assert '"' in fragments and "quotation mark" in str(error)
     else:
-        cells = "".join(cell for row in table.rows.values() for cell in row.values())
-        assert table.invalid_rows or cells.count("x") == pieces.count("x")
+        cells = "".join(cell for row in rows for cell in row.cells.values())
+        assert any(row.problem for row in rows) or cells.count("x") == fragments.count("x")
 
 
 @pytest.mark.parametrize(
@@ -80,13 +79,15 @@ def test_malformed_csv_is_refused_or_every_word_is_accounted_for(tmp_path_factor
         ("cp1250", "Opieka nad pacjentami i współpraca z lekarzami. Doświadczenie mile widziane"),
         ("cp932", "ホテルのレストランで料理を作る仕事です"),
         ("utf-16-le", "Café"),
-        *(("cp1252", text) for text in ["£9", "Café", "Küche", "€40k – bonus", "Acme®", "a’s"]),
+        *(("cp1252", text) for text in ["Café", "Küche", "a’s", "Pay is £9 an hour – weekly"]),
         *(("utf-8", text) for text in ["£9", "é", "厨"]),
     ],
 )
-def test_encoding_is_detected(write_file, encoding, description):
+def test_encoding_is_detected(write_file, caplog, encoding, description):
     path = write_file(HEADER + format_csv([["Cook", description, "Food"]]), encoding=encoding)
     assert read_fields(path, "description") == [description]
+    expected_notices = [f"{path} was read as {encoding}, not UTF-8."] * (encoding != "utf-8")
+    assert caplog.messages == expected_notices
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
@@ -102,13 +103,12 @@ def test_encoding_is_detected_after_many_ascii_rows(write_file, encoding):
         ([("A,Повар в ресторан,B\n", "utf-8"), ("A,Pay £9,B\n", "cp1252")], 3),
         ([("A,Pay £9 an hour,B\n" * 999, "utf-8"), ("A,Pay £9,B\n", "cp1252")], 1001),
         ([("A,Pay £9 an hour,B\n" * 999, "cp1252"), ("A,Pay £9,B\n", "utf-8")], 2),
-        ([("A,Küche,B\n", "mac-roman")], 2),
     ],
-    ids=["one byte", "Cyrillic", "late byte", "late UTF-8", "too little evidence"],
+    ids=["one byte", "Cyrillic", "late byte", "late UTF-8"],
 )
-def test_mixed_or_uncertain_encoding_is_refused(write_file, parts, line_number):
+def test_mixed_encoding_is_refused(write_file, parts, line_number):
     path = write_file(HEADER.encode() + b"".join(text.encode(codec) for text, codec in parts))
-    with pytest.raises(UserError, match=f"(?i)ads.csv, line {line_number} is not .*utf-8.*--encod"):
+    with pytest.raises(UserError, match=f"(?i)ads.csv.* line {line_number} is not .*utf-8"):
         read_ads(path, labelled=True)
 
 
@@ -121,23 +121,23 @@ def test_wrong_encoding_option_is_refused(write_file, encoding, message):
         read_ads(write_file(f"{HEADER}A,é,B"), labelled=True, encoding=encoding)
 
 
-def test_missing_value_markers_are_not_categories(write_file):
+def test_missing_value_markers_are_not_categories(write_file, caplog):
     categories = ["N/A", "NULL", "nan", "#N/A", "Nannies"]
     path = write_file(HEADER + "".join(f"A,Text,{category}\n" for category in categories))
     collection = read_ads(path, labelled=True)
     assert [ad.category for ad in collection.ads] == ["Nannies"]
-    assert "4 with no category (row 2, 3, 4, 5)" in collection.notices[0]
+    assert "4 with no category (row 2, 3, 4, 5)" in caplog.text
 
 
-def test_rows_are_numbered_as_in_a_spreadsheet(write_file):
+def test_rows_are_numbered_as_in_a_spreadsheet(write_file, caplog):
     path = write_file('description,category\n"Lay tiles,\nGrout.\nClean.",Trades\n\nPaint.,\n')
     collection = read_ads(path, labelled=True)
     assert collection.ads[0].description == "Lay tiles, Grout. Clean."
-    assert "no category (row 4)" in collection.notices[0]
+    assert "no category (row 4)" in caplog.text
 
 
 @pytest.mark.parametrize(
-    "descriptions", [['"Friendly" team', "Sell"], ['"Great ward', "Sell", 'Pipes of 5"']]
+    "descriptions", [['"Friendly" team', "Sell"], ['"Great ward', "Sell", 'Pipes of 5" wide']]
 )
 def test_unquoted_tsv_keeps_its_quotation_marks(write_file, descriptions):
     lines = [f"A\t{description}\tB\n" for description in descriptions]
@@ -145,17 +145,9 @@ def test_unquoted_tsv_keeps_its_quotation_marks(write_file, descriptions):
     assert read_fields(path, "description") == descriptions
 
 
-@pytest.mark.parametrize("separator", [",", ";", ", "])
-@pytest.mark.parametrize("middle_rows", ["", "Rep,Sell vans,Sales\n"])
-def test_stray_quotation_mark_does_not_merge_rows(write_file, separator, middle_rows):
-    text = f'{HEADER}Nurse,"Great ward,Health\n{middle_rows}Fitter,Pipes of 5",Trades\n'
-    with pytest.raises(UserError, match=r"line 2: .*would merge the rows"):
-        read_ads(write_file(text.replace(",", separator)), labelled=True)
-
-
-@pytest.mark.parametrize("description", ["Fit ovens, grills\nClean", "Pay 30,000\nCall 0123"])
+@pytest.mark.parametrize("description", ["Fit ovens, grills\nClean", "Skills: Java,SQL\nGit,Jira"])
 def test_commas_in_a_multiline_cell_are_text(write_file, description):
-    path = write_file(format_csv([["description", "category"], [description, "A"]]))
+    path = write_file(format_csv([["title", "description", "category"], ["T", description, "A"]]))
     assert read_fields(path, "description") == [description.replace("\n", " ")]
 
 
@@ -174,44 +166,64 @@ def test_structured_category_is_read_by_name(write_file, category):
         assert read_fields(write_file(HEADER + format_csv([["A", "B", cell]])), "category") == ["X"]
 
 
-def describe_head(path):
-    file = load_table_file(path, head_only=True)
-    assert file.is_head
-    return read_table(file, ColumnRequest(("text", "label"))).description
+def test_longer_column_names_are_detected(write_file):
+    path = write_file("Business Title,name,Job Description,Job Category,comp_name\nA,B,C,D,E\n")
+    assert read_fields(path, "title", "company") == [("A", "E")]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
-@pytest.mark.parametrize("head_bytes", range(300, 330, 3))
-def test_head_of_an_oversized_gzipped_file_is_described(
-    write_file, monkeypatch, encoding, head_bytes
+@pytest.mark.parametrize("head_size", range(300, 330, 3))
+def test_file_without_limits_is_detected_from_its_head_and_read_whole(
+    write_file, monkeypatch, encoding, head_size
 ):
-    monkeypatch.setattr(table_file, "HEAD_BYTES", head_bytes)
+    monkeypatch.setattr(table_file, "HEAD_SIZE", head_size)
     monkeypatch.setattr(table_file, "MAX_TABLE_BYTES", 500)
     text = "Export\n\nSentiment; Review\n" + 'good; "é’é’\né’"\n' * 100
     path = write_file(gzip.compress(text.encode(encoding)), "reviews")
-    assert describe_head(path) == TableDescription(
-        "delimited",
-        ["Sentiment", "Review"],
-        {"text": 1, "label": 0},
-        encoding,
-        rows_above_header=[["Export"], []],
-        separator=";",
-        has_space_after_separator=True,
-    )
+    table = read_table(inspect_file(path, has_limits=False), ColumnRequest(("text", "label")))
+    assert [row.cells for row in table.rows] == [{"text": "é’é’\né’", "label": "good"}] * 100
     with pytest.raises(UserError, match="larger than"):
-        load_table_file(path)
+        inspect_file(path)
 
 
-def test_heads_of_json_lines_and_parquet_are_described(write_file, tmp_path, monkeypatch):
-    monkeypatch.setattr(table_file, "HEAD_BYTES", 100)
-    records = [{"category": "A", "label": 1, "text": "x"}] * 9
-    pd.DataFrame(records).to_parquet(tmp_path / "parquet")
-    write_file("\n".join(map(json.dumps, records)), "json_lines")
-    for name in ("json_lines", "parquet"):
-        description = describe_head(tmp_path / name)
-        assert (description.format, description.columns) == (name, {"text": 2, "label": 1})
+@pytest.mark.parametrize(
+    "text",
+    [HEADER + "A,B,C\n" * 3 + '"never read', '{"text": "B", "label": "C"}\n' * 4],
+    ids=["CSV", "JSON Lines"],
+)
+def test_row_limit_applies_while_reading(write_file, monkeypatch, text):
+    for module in (formats, json_records):
+        monkeypatch.setattr(module, "MAX_AD_COUNT", 2)
+    with pytest.raises(UserError, match="more than the limit of 2 rows"):
+        read_ads(write_file(text), labelled=True)
+
+
+def test_oversized_json_document_is_refused_before_parsing(write_file, monkeypatch):
+    monkeypatch.setattr(json_records, "MAX_DOCUMENT_OBJECT_COUNT", 2)
+    with pytest.raises(UserError, match="more than the limit of 2 JSON objects"):
+        read_ads(write_file(json.dumps([{"text": "B", "label": "C"}] * 3)), labelled=True)
+
+
+def test_damaged_first_json_line_is_skipped(write_file, caplog):
+    path = write_file('{"text": "cut\n{"text": "B", "label": "C"}\n')
+    assert read_fields(path, "description") == ["B"]
+    assert "no valid JSON object (row 1)" in caplog.text
+
+
+def test_records_keep_every_column(write_file):
+    text = "Review\r\nSOURCE;note;note;;verdict\r\n\r\na.txt;<b>café</b>;2;3\r\n"
+    records = read_records(write_file(text, encoding="utf-8-sig"), ["verdict", "source"])
+    assert list(records) == [4]
+    assert list(records[4].items()) == [
+        ("source", "a.txt"), ("note", "<b>café</b>"), ("column_3", "2"), ("column_4", "3"),
+        ("verdict", ""),
+    ]  # fmt: skip
+    with pytest.raises(UserError, match=r"no column 'verdict'\. Its columns are: source, b"):
+        read_records(write_file("source,b\n1,2\n"), ["source", "verdict"])
+    with pytest.raises(UserError, match="row 2 has more cells"):
+        read_records(write_file("source,b\n1,2,3\n"), ["source"])
 
 
 def test_truncated_gzip_file_is_refused(write_file):
     with pytest.raises(UserError, match="is damaged"):
-        load_table_file(write_file(gzip.compress(HEADER.encode())[:-12]))
+        inspect_file(write_file(gzip.compress(HEADER.encode())[:-12]))

@@ -126,7 +126,7 @@ def test_parser_agrees_with_the_package(lines, line_end, random):
 @pytest.mark.parametrize("directory", [SAMPLE, pytest.param(COURSE_DATA, marks=needs_shared)])
 def test_reader_agrees_with_the_package(monkeypatch, directory):
     monkeypatch.setattr(task1, "DATA_DIR", str(directory))
-    ads = ad_file.read_ad_files(list(directory.glob("*/*.txt"))).ads
+    ads = ad_file.read_ad_files(list(directory.glob("*/*.txt")))
     assert len(ads) > 100
     for ad in ads:
         fields = task1.read_ad(Path(ad.source))

@@ -63,7 +63,7 @@ def random_ads():
         ("italian", "dell'ospedale l'ospedale", "ospedal ospedal"),
     ],
 )
-def test_stems(language, text, stems):
+def test_text_is_reduced_to_its_stems(language, text, stems):
     assert study.stem_texts([text], language) == [stems]
 
 
@@ -89,7 +89,7 @@ def test_the_fences_are_inclusive(monkeypatch):
     assert lengths[study.find_outliers(lengths)].tolist() == [13, 14, 30, 31]
 
 
-def test_length_statistics():
+def test_length_statistics_equal_the_hand_calculation():
     # The deviations are -3, -2, -1, 0 and 6: their squares sum to 50 and their cubes to 180.
     expected = {"count": 5, "mean": 4, "median": 3, "std": math.sqrt(12.5), "min": 1, "max": 10}
     expected |= {"skew": 5 / (4 * 3) * 180 / 12.5**1.5, "outliers": 1}
@@ -164,7 +164,7 @@ def test_the_svm_does_not_depend_on_the_base_of_the_logarithm(sample_features):
     assert study.predict_svm(train / 1024, labels, test / 1024).tolist() == expected.tolist()
 
 
-def test_scores():
+def test_scores_equal_the_hand_calculation():
     # Category 0 has 3 ads, precision 1 and recall 2/3; category 1 has 1, precision 1/2, recall 1.
     predicted = pd.DataFrame({model: [0, 0, 1, 1] for model in study.MODELS}, index=[1, 2, 3, 4])
     scores = study.score_predictions([predicted], pd.Series([9, 0, 0, 0, 1])).loc["SVM", 0]
@@ -207,7 +207,7 @@ def test_changing_the_test_labels_changes_no_test_feature(stage, random_ads, mon
     np.testing.assert_array_equal(compute_test_features(relabelled_ads), expected)
 
 
-def test_the_two_removals():
+def test_each_removal_drops_the_expected_ads():
     split = create_split([10, 11, 12, 13, 50, 60, 60, 60, 60, 900], train_count=5)
     train, test = study.remove_all_outliers(split)
     assert (list(train.index), list(test.index)) == ([0, 1, 2, 3, 4], [5, 6, 7, 8])
@@ -256,7 +256,7 @@ def test_a_split_with_one_category_is_refused():
         study.predict_categories(study.Split(ads[:2], ads[2:]))
 
 
-def test_the_corrected_interval():
+def test_the_corrected_interval_equals_the_hand_calculation():
     differences = pd.Series([1.0, 3] * 5)
     margin = 2.2622 * math.sqrt(10 / 9 * (1 / 10 + 1 / 4))  # t for 9 degrees of freedom
     assert study.estimate_change(differences).to_dict() == pytest.approx(

@@ -14,7 +14,7 @@ from jobads.studies.spark.session import check_master
 def test_a_call_returns_its_value_from_another_process():
     call = call_isolated(partial(pow, 2, 10), cap_megabytes=200)
     assert (call.status, call.value) == (FINISHED, 1024)
-    assert 1 < call.peak_megabytes < 200
+    assert 1 < call.usage.peak_megabytes < 200
 
 
 def test_the_cap_applies_to_the_sum_of_descendants_and_kills_them(tmp_path):
@@ -26,7 +26,7 @@ def test_the_cap_applies_to_the_sum_of_descendants_and_kills_them(tmp_path):
     command = ["sh", "-c", '"$0" -c "$1" & "$0" -c "$1"; wait', sys.executable, script]
     call = call_isolated(partial(subprocess.run, command, cwd=tmp_path), cap_megabytes=200)
     assert (call.status, call.value) == (EXCEEDED_CAP, None)
-    assert call.peak_megabytes > 200
+    assert call.usage.peak_megabytes > 200
     pids = list(map(int, (tmp_path / "pids").read_text().split()))
     assert len(pids) == 2
     processes = [process for process in psutil.process_iter() if process.pid in pids]

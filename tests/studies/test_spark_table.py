@@ -49,6 +49,8 @@ SAVED_FILES = {
     "joined.csv": (format_csv(ROWS[:1]) + 'NA,null,,\nback\\slash,"Good"\r\n').encode(),
     "mac.csv": format_csv(ROWS, lineterminator="\r", quoting=csv.QUOTE_ALL).encode(),
     "spaced.csv": format_csv(ROWS, quoting=csv.QUOTE_ALL).replace('","', '", "').encode(),
+    "repeated_header.csv": (format_csv(ROWS[:1]) + format_csv(ROWS[1:])).encode(),
+    "unicode.jsonl": format_json_lines(ROWS).encode("utf-16"),
     "lines.jsonl": format_json_lines(ROWS).replace("\n", "\r\n\r\n").encode("utf-8-sig"),
 }
 
@@ -88,8 +90,8 @@ class TestLoading:
 
     @pytest.mark.parametrize("format_rows", [format_csv, format_json_lines])
     def test_random_texts_round_trip(self, load_table, format_rows):
-        generator, pieces = random.Random(0), [*"a é,;|\t\n\"'\\#{", '""', "null"]
-        texts = [f"{n}{''.join(generator.choices(pieces, k=n % 12))}" for n in range(500)]
+        generator, fragments = random.Random(0), [*"a é,;|\t\n\"'\\#{", '""', "null"]
+        texts = [f"{n}{''.join(generator.choices(fragments, k=n % 12))}" for n in range(500)]
         rows = [(text, f"c{index % 3}") for index, text in enumerate(texts)]
         table = load_table("random", format_rows(rows).encode())
         assert (table.rows, table.problems) == (sorted(rows), [])
@@ -118,8 +120,9 @@ class TestLoading:
     def test_a_damaged_record_is_named_by_file_and_number(self, tmp_path, reviews):
         (directory := tmp_path / "parts").mkdir()
         reviews.to_csv(directory / "a.csv", index=False)
-        damaged = b'text,label\n"two\nlines",good\n\nx,good,y\ncaf\xe9,bad\nx,good,z\n'
-        (directory / "b.csv").write_bytes(damaged)
+        damaged = 'text,label\n"two\nlines",good\n\nx,good,y\ncaf\ufffd,bad\nx,good,z\n'
+        (directory / "b.csv").write_bytes(damaged.encode())
+        (directory / "_SUCCESS").write_text("done")
         assert prepare_table(describe_source(directory), tmp_path).notices == [
             "Kept, with undecodable characters: 1, starting with parts/b.csv record 3.",
             "Omitted, unreadable: 2, starting with parts/b.csv record 2, parts/b.csv record 4.",
@@ -129,14 +132,14 @@ class TestLoading:
 @pytest.mark.parametrize(
     ("header", "expected"),
     [
-        ("Description,Text,Category,Label", {"text": 1, "label": 3}),
-        ("review,FullDescription,sentiment,class", {"text": 1, "label": 3}),
-        ("sentiment,review,id,date", {"text": 1, "label": 0}),
+        ("Description,Text,Category,Label", ["Text", "Label"]),
+        ("review,FullDescription,sentiment,class", ["FullDescription", "class"]),
+        ("sentiment,review,id,date", ["review", "sentiment"]),
     ],
 )
 def test_released_column_names_keep_their_order_of_preference(tmp_path, header, expected):
     (tmp_path / "t.csv").write_text(f"{header}\na,b,c,d\n")
-    assert describe_source(tmp_path / "t.csv").description.columns == expected
+    assert describe_source(tmp_path / "t.csv").column_names == expected
 
 
 @pytest.mark.parametrize(
@@ -145,18 +148,17 @@ def test_released_column_names_keep_their_order_of_preference(tmp_path, header, 
         (b"", "is empty"),
         (b"words,label\na,b\n", "no text column.* --text. Its columns are: words, label"),
         (b"text,Text,label\na,b,c\n", "several columns that could be the text"),
-        (b"PK\x03\x04....", "CSV"),
-        (b'[\n{"text": "a",\n"label": "b"}]', "not CSV, JSON Lines or Parquet"),
-        (format_json_lines(ROWS).encode("utf-16"), "must be UTF-8"),
+        (b"PK\x03\x04....", "damaged or incomplete"),
+        (b"<!DOCTYPE html><html>", "web page"),
         (gzip.compress(b"text,label\na,b\n")[:-12], "damaged"),
         (b"PAR1....", "cannot be read as Parquet"),
     ],
-    ids=["empty", "no column", "two columns", "workbook", "array", "utf-16", "gzip", "parquet"],
+    ids=["empty", "no column", "two columns", "workbook", "web page", "gzip", "parquet"],
 )
 def test_refusals_name_the_file_before_java_starts(tmp_path, content, message):
-    (tmp_path / "mine").write_bytes(content)
-    with pytest.raises(UserError, match=f"mine .*{message}"):
-        describe_source(tmp_path / "mine")
+    (tmp_path / "table").write_bytes(content)
+    with pytest.raises(UserError, match=f"table .*{message}"):
+        describe_source(tmp_path / "table")
 
 
 def test_one_column_cannot_be_both_text_and_label(tmp_path):

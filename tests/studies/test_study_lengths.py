@@ -81,20 +81,25 @@ def test_an_invalid_ad_is_named(tmp_path):
     assert not (tmp_path / "out").exists()
 
 
+def test_a_missing_column_names_a_command_that_has_the_option(tmp_path):
+    (tmp_path / "ads.csv").write_text("advert,category\nNight shifts,Care\n")
+    with pytest.raises(UserError, match="with 'jobads import TABLE --out DIR --description COLUMN"):
+        run_lengths_study(tmp_path / "ads.csv", "english", tmp_path / "out")
+
+
 # The command
 
 
 @pytest.mark.slow
-def test_the_command_on_a_small_collection(tmp_path, monkeypatch):
+def test_the_command_on_a_small_collection(tmp_path, monkeypatch, caplog):
     monkeypatch.chdir(tmp_path)
     lengths = {"Care": range(20, 30), "Sales": range(20, 30), "Law": [25] * 4}
     write_french_ads(tmp_path / "ads", lengths)
     result = invoke_command("ads")
     assert "Left out, with fewer than 5 different ads: Law" in result.stdout
-    assert "stemmed as english, but look french" in result.stdout
+    assert "stemmed as english, but look french" in caplog.text
     assert "Ads: 20  Categories: 2  Outliers: 0" in result.stdout
     assert "SAMPLE RUN" not in result.stdout
-    assert "6. Repair instead of removal" in result.stderr  # progress, off a terminal
 
     output_directory = tmp_path / "study_lengths"
     results = pd.read_csv(output_directory / "results.csv", index_col=["stage", "model"])
@@ -109,7 +114,8 @@ def test_the_command_on_a_small_collection(tmp_path, monkeypatch):
     assert (results.ads_scored == 20).all()
     notebook = load_notebook(output_directory / NOTEBOOK_PATH.name)
     assert (output_directory / get_parameters(notebook)["DATA"]).samefile("ads")
-    assert not [output for output in get_outputs(notebook) if output.get("name") == "stderr"]
+    (notice,) = [output for output in get_outputs(notebook) if output.get("name") == "stderr"]
+    assert notice.text.startswith("These ads are stemmed as english")
 
     expected_files = read_all_files(output_directory)
     with pytest.raises(UserError, match="a sample run must not"):
@@ -131,7 +137,7 @@ def test_the_command_on_the_sample(tmp_path, monkeypatch):
     assert invoke_command().stdout.count("SAMPLE RUN") == 1
     output_directory = tmp_path / "study_lengths"
     names = ["length_outliers.html", "length_outliers.ipynb", "results.csv"]
-    assert sorted(path.name for path in output_directory.iterdir()) == names
+    assert sorted(path.name for path in output_directory.glob("[!.]*")) == names
 
     results = pd.read_csv(output_directory / "results.csv", index_col=["stage", "model"])
     assert (results[METRICS] > 30).all(axis=None)  # guessing scores 25

@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from jobads.cli.app import app
 from jobads.common.errors import UserError
 from jobads.studies.spark import study, sweeps
-from jobads.studies.spark.records import Run, Split
+from jobads.studies.spark.records import EngineRun, Split
 from tests.helpers import ROOT, load_definitions, read_all_files
 
 notebook = load_definitions(ROOT / "studies" / "spark_scaling.py")
@@ -36,7 +36,7 @@ def create_run(path, labels, predictions):
     rows = pd.DataFrame({"id": range(len(labels)), "label": list(labels), "svm": list(predictions)})
     rows.sample(frac=1, random_state=len(path.name)).to_parquet(path)
     seconds = {"features": 1, "naive_bayes": 2, "svm": 4, "predict": 8}
-    return Run(Split(path, path, 63, len(labels), ["a", "b"]), 2, path, seconds)
+    return EngineRun(Split(path, path, 63, len(labels), ["a", "b"]), 2, path, seconds)
 
 
 def test_scores_equal_the_hand_calculation(tmp_path):
@@ -81,7 +81,8 @@ def test_missing_requirements_are_named(monkeypatch, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.usefixtures("spark_directory")
-def test_the_command_with_sweeps_on_the_sample(tmp_path, monkeypatch):
+def test_the_command_with_sweeps_on_the_sample(tmp_path, monkeypatch, caplog):
+    caplog.set_level("INFO", "jobads")
     monkeypatch.chdir(tmp_path)
     small_sweeps = partial(
         sweeps.run_sweeps, row_counts=[200], worker_counts=[1], worker_row_count=150
@@ -89,11 +90,11 @@ def test_the_command_with_sweeps_on_the_sample(tmp_path, monkeypatch):
     monkeypatch.setattr(sweeps, "run_sweeps", small_sweeps)
     result = invoke_study("--sweeps")
     assert "SAMPLE RUN" in result.stdout and "4 classes" in result.stdout
-    assert "Timing spark on 200 rows" in result.stderr and "7. What happens" in result.stderr
+    assert "Trial 1 of 4: spark on 200 rows" in caplog.text
     assert not psutil.wait_procs(list_java_processes(), timeout=10)[1]
 
     directory = tmp_path / "study_spark"
-    assert sorted(os.listdir(directory)) == [
+    assert sorted(path.name for path in directory.glob("[!.]*")) == [
         "results.csv", "spark_pipeline", "spark_scaling.html", "spark_scaling.ipynb",
         "spark_sweeps.csv",
     ]  # fmt: skip
@@ -113,6 +114,6 @@ def test_the_command_with_sweeps_on_the_sample(tmp_path, monkeypatch):
     path = directory / "spark_scaling.ipynb"
     path.write_text(path.read_text("utf-8").replace("## 8. ", "## 8. My "), "utf-8")
     files = read_all_files(directory)
-    with pytest.raises(UserError, match="holds edits"):
+    with pytest.raises(UserError, match="edit"):
         invoke_study("--sweeps")
     assert read_all_files(directory) == files

@@ -11,7 +11,11 @@ from jobads.common.formatting import format_truncated_list
 
 # For each role, groups of normalised column names. The first group with a match is used.
 ROLE_NAMES: dict[str, tuple[str, ...]] = {
-    "title": ("title jobtitle intitule titre", "position role job jobname poste name"),
+    "title": (
+        "title jobtitle intitule titre",
+        "businesstitle positiontitle postingtitle vacancytitle roletitle adtitle",
+        "position role job jobname poste name",
+    ),
     "description": (
         "description fulldescription jobdescription descriptif",
         "text body content contents details desc jobdesc jobtext summary texte",
@@ -24,6 +28,7 @@ ROLE_NAMES: dict[str, tuple[str, ...]] = {
     "company": (
         "company companyname companydisplayname employer entreprise",
         "employername advertiser organisation organization societe",
+        "compname firm firmname organisationname organizationname hiringorganization",
     ),
 }
 # The roles of labelled texts in general, which need not be ads.
@@ -47,7 +52,8 @@ class ColumnRequest:
     required_roles: tuple[str, ...]
     optional_roles: tuple[str, ...] = ()
     column_names: Mapping[str, str] = field(default_factory=dict)  # the user's choices, by role
-    option_format: str = "--{}"  # how the user names a role's column, for error messages
+    option_format: str | None = "--{}"  # how the user names a role's column, for error messages
+    keeps_other_columns: bool = False  # each column without a role gets its name as its role
 
     @property
     def roles(self) -> tuple[str, ...]:
@@ -74,11 +80,17 @@ def find_columns(source: object, header: Sequence[str], request: ColumnRequest) 
             else:
                 problem = f"has no {role} column" if name is None else f"has no column {name!r}"
             columns = format_truncated_list([cell[:60] for cell in header if cell], 60)
-            option = request.option_format.format(role)
+            remedy = request.option_format and f" Name one with {request.option_format}."
             raise UserError(
-                f"{source} {problem}. Name one with {option}. Its columns are: {columns}"
+                f"{source} {problem}.{(remedy or '').format(role)} Its columns are: {columns}"
             )
-    return indices
+    if not request.keeps_other_columns:
+        return indices
+    roles = {index: role for role, index in indices.items()}
+    for index, name in enumerate(header):
+        if index not in roles:
+            indices[name if name and name not in indices else f"column_{index + 1}"] = index
+    return dict(sorted(indices.items(), key=lambda item: item[1]))
 
 
 def match_roles(header: Sequence[str], request: ColumnRequest) -> set[str]:

@@ -2,65 +2,64 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any
 
+from jobads.ads.record import MAX_AD_COUNT
 from jobads.ads.tables.columns import ColumnRequest, find_columns
-from jobads.ads.tables.file import TableFile
+from jobads.ads.tables.file import DataFile
 from jobads.ads.tables.table import (
     HeaderScore,
+    Row,
     Table,
-    TableDescription,
-    choose_part,
     format_cell,
-    format_unread_parts,
     score_header,
+    select_table_name,
 )
 from jobads.common.errors import UserError
 
-JSON_START_PATTERN = re.compile(r'\s*(\[\s*)?\{\s*"')
+MAX_DOCUMENT_OBJECT_COUNT = 20 * MAX_AD_COUNT  # a document is parsed whole, unlike JSON Lines
+_UNLIMITED_HEADER_ROW_COUNT = 10_000  # the records that supply the header of an unlimited file
 
 
-def read_json(file: TableFile, request: ColumnRequest) -> Table | None:
-    has_json_suffix = file.path.suffix.lower() in (".json", ".jsonl", ".ndjson")
-    if not (JSON_START_PATTERN.match(file.text) or has_json_suffix):
-        return None
-    notices: list[str] = []
-    try:
-        document = json.loads(file.text)
-    except ValueError as error:
-        lines = re.split(r"\r\n?|\n", file.text) if "\r" in file.text else file.text.split("\n")
-        values = {
-            number: _parse_line(line)
-            for number, line in enumerate(lines[:-1] if file.is_head else lines, 1)
-            if line.strip()
-        }
-        is_json_lines = True
-        # Single lines of a damaged array or indented document can be valid objects by chance.
-        is_document = re.match(r"\s*(\[|\{\s*[\r\n])", file.text)
-        if is_document or not any(isinstance(value, dict) for value in values.values()):
-            raise UserError(
-                f"{file.path} is not JSON Lines (one object on each line) or valid JSON: {error}."
-            ) from None
-    else:
-        values = dict(enumerate(_find_records(file, document, request, notices), 1))
-        is_json_lines = values.get(1) is document and "\n" not in file.text.strip()
-    records = {
-        number: dict(_flatten_record(value))
-        for number, value in values.items()
-        if isinstance(value, dict)
-    }
-    header = list(dict.fromkeys(key for record in records.values() for key in record))
-    columns = find_columns(file.path, header, request)
-    return Table(
-        TableDescription("json_lines" if is_json_lines else "json", header, columns, file.encoding),
-        {
-            number: {role: record.get(header[index], "") for role, index in columns.items()}
-            for number, record in records.items()
-        },
-        {number: "no valid JSON object" for number in values if number not in records},
-        notices,
+def read_json(file: DataFile, request: ColumnRequest) -> Table:
+    rows = _iterate_rows(file, request)
+    header_row_count = MAX_AD_COUNT + 1 if file.has_limits else _UNLIMITED_HEADER_ROW_COUNT
+    first_rows = deque(islice(rows, header_row_count))
+    header = list(dict.fromkeys(key for row in first_rows for key in row.cells))
+    columns = find_columns(file.name, header, request)
+    released_rows = (first_rows.popleft() for _ in range(len(first_rows)))
+    selected_rows = (
+        Row(number, {role: cells.get(header[i], "") for role, i in columns.items()}, problem)
+        for number, cells, problem in chain(released_rows, rows)
     )
+    return Table(header, columns, selected_rows)
+
+
+def _iterate_rows(file: DataFile, request: ColumnRequest) -> Iterator[Row]:
+    """Yield each record's fields by their dotted names."""
+    try:
+        for number, value in _iterate_values(file, request):
+            if isinstance(value, dict):
+                yield Row(number, dict(_flatten_record(value)))
+            else:
+                yield Row(number, {}, "no valid JSON object")
+    except RecursionError:
+        raise UserError(f"{file.name} has values that are nested too deeply.") from None
+
+
+def _iterate_values(file: DataFile, request: ColumnRequest) -> Iterator[tuple[int, object]]:
+    """Yield the records of a document by position, or of JSON Lines by line number."""
+    lines = re.split(r"[\r\n]+", file.head.strip(), maxsplit=10)
+    # Single lines of an array or an indented document can be valid objects by chance.
+    is_document = len(lines) == 1 or re.match(r"\[|\{\s*$|.*[\[{,]\s*$", lines[0])
+    if not is_document and any(isinstance(_parse_line(line), dict) for line in lines):
+        with file.open_text() as stream:
+            yield from ((n, _parse_line(line)) for n, line in enumerate(stream, 1) if line.strip())
+    else:
+        yield from enumerate(_find_records(file, _parse_document(file), request), 1)
 
 
 def _parse_line(line: str) -> object:
@@ -70,9 +69,23 @@ def _parse_line(line: str) -> object:
         return None
 
 
-def _find_records(
-    file: TableFile, document: Any, request: ColumnRequest, notices: list[str]
-) -> list[Any]:
+def _parse_document(file: DataFile) -> object:
+    with file.open_text() as stream:
+        text = stream.read()
+    if text.count("{") > MAX_DOCUMENT_OBJECT_COUNT:
+        raise UserError(
+            f"{file.name} has more than the limit of {MAX_DOCUMENT_OBJECT_COUNT:,} JSON objects: "
+            "split it."
+        )
+    try:
+        return json.loads(text)
+    except ValueError as error:
+        raise UserError(
+            f"{file.name} is not JSON Lines (one object on each line) or valid JSON: {error}."
+        ) from None
+
+
+def _find_records(file: DataFile, document: Any, request: ColumnRequest) -> list[Any]:
     """Return the array of ads in `document`, or `document` itself as the only record."""
     if isinstance(document, list):
         return document
@@ -84,14 +97,12 @@ def _find_records(
 
     arrays = dict(_find_arrays(document, ""))
     scores = {name: score_records(records) for name, records in arrays.items()}
-    if role_count := score_records([document]).role_count:
-        # The document may be one ad, whose arrays, such as its tags, match fewer roles.
-        scores = {name: it for name, it in scores.items() if it.role_count >= max(2, role_count)}
-    if not scores:
+    # The document may be one ad, whose arrays, such as its tags, match fewer roles.
+    role_count = score_records([document]).role_count
+    min_role_count = max(2, role_count) if role_count else 0
+    if not any(score.role_count >= min_role_count for score in scores.values()):
         return [document]
-    name = choose_part(file.path, scores, "array")
-    notices += format_unread_parts(arrays, name, "array")
-    return arrays[name]
+    return arrays[select_table_name(file.name, scores, "array")]
 
 
 def _find_arrays(value: object, name: str) -> Iterator[tuple[str, list[Any]]]:

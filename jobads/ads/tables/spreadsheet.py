@@ -1,47 +1,39 @@
 """Reading Excel and OpenDocument workbooks."""
 
-from dataclasses import replace
+import logging
+from collections.abc import Iterator
+from typing import Any
 
 from jobads.ads.tables.columns import ColumnRequest
-from jobads.ads.tables.file import TableFile
-from jobads.ads.tables.table import (
-    Table,
-    build_table,
-    choose_part,
-    format_cell,
-    format_unread_parts,
-    score_header,
-)
+from jobads.ads.tables.file import DataFile
+from jobads.ads.tables.table import Table, build_table, format_cell, score_header, select_table_name
 from jobads.common.errors import UserError
 
-SPREADSHEET_SUFFIXES = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
+logger = logging.getLogger(__name__)
 
 
-def read_spreadsheet(file: TableFile, request: ColumnRequest) -> Table | None:
-    if not file.data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        return None
+def read_spreadsheet(file: DataFile, request: ColumnRequest) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
-    sheets, notices = {}, []
+    sheets = {}
     try:
         with file.path.open("rb") as stream, CalamineWorkbook.from_filelike(stream) as workbook:
             for metadata in workbook.sheets_metadata:
+                name = metadata.name
                 if metadata.visible != SheetVisibleEnum.Visible:
-                    notices.append(f"The sheet {metadata.name!r} is hidden and was not read.")
-                    continue
-                sheet = workbook.get_sheet_by_name(metadata.name, load_merged_cells=False)
-                if rows := sheet.to_python(skip_empty_area=False):
-                    sheets[metadata.name] = [list(map(format_cell, cells)) for cells in rows]
+                    logger.warning("%s: the sheet %r is hidden and was not read.", file.name, name)
+                elif (sheet := workbook.get_sheet_by_name(name, load_merged_cells=False)).height:
+                    sheets[name] = sheet
     except CalamineError as error:
         raise UserError(
-            f"{file.path} cannot be read as a spreadsheet ({error}). If it is a zip file, "
-            "extract it first. Otherwise, save it as CSV in UTF-8."
+            f"{file.name} cannot be read as a spreadsheet ({error}). Save it as CSV in UTF-8."
         ) from None
     if not sheets:
-        raise UserError(f"{file.path} is empty.")
-    scores = {name: score_header(rows, request) for name, rows in sheets.items()}
-    name = choose_part(file.path, scores, "sheet")
-    notices += format_unread_parts(sheets, name, "sheet")
-    header_index = -scores[name].negated_index
-    table = build_table(file.path, sheets[name], header_index, request, format="spreadsheet")
-    return replace(table, notices=table.notices + notices)
+        raise UserError(f"{file.name} is empty.")
+    scores = {name: score_header(_iterate_rows(sheet), request) for name, sheet in sheets.items()}
+    name = select_table_name(file.name, scores, "sheet")
+    return build_table(file.name, _iterate_rows(sheets[name]), -scores[name].negated_index, request)
+
+
+def _iterate_rows(sheet: Any) -> Iterator[list[str]]:
+    return (list(map(format_cell, cells)) for cells in sheet.iter_rows())

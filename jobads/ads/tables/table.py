@@ -1,38 +1,31 @@
 """The records that every table format returns, and the logic that the formats share."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+import logging
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from jobads.ads.tables.columns import NAME_KEYS, ColumnRequest, find_columns, match_roles
 from jobads.common.errors import UserError
 
+logger = logging.getLogger(__name__)
+
 MAX_HEADER_ROW = 50
+REPEATED_HEADER = "a repeat of the header"
 
 
-@dataclass(frozen=True)
-class TableDescription:
-    """What a program needs to know to load a table's data."""
-
-    format: str  # "delimited", "json_lines", "json", "spreadsheet" or "parquet"
-    header: list[str]
-    columns: dict[str, int]  # each role's index in `header`
-    encoding: str | None = None  # a Python codec name; None for binary formats
-    rows_above_header: list[list[str]] = field(default_factory=list)  # including blank rows
-    separator: str = ""
-    has_quoting: bool = True  # False if quotation marks are ordinary characters
-    has_space_after_separator: bool = False
+class Row(NamedTuple):
+    number: int  # as a spreadsheet shows it; in JSON Lines, the line number
+    cells: dict[str, str]  # by role
+    problem: str = ""  # why the row is invalid, if it is
 
 
 @dataclass(frozen=True)
 class Table:
-    """Rows are keyed by the number that a spreadsheet shows; in JSON Lines, by line number."""
-
-    description: TableDescription
-    rows: dict[int, dict[str, str]] = field(default_factory=dict)  # each row's cells, by role
-    invalid_rows: dict[int, str] = field(default_factory=dict)  # the reason for each
-    notices: list[str] = field(default_factory=list)
+    header: list[str]
+    columns: dict[str, int]  # each role's index in `header`
+    rows: Iterator[Row]
 
 
 class HeaderScore(NamedTuple):
@@ -56,66 +49,57 @@ def score_header(rows: Iterable[list[str]], request: ColumnRequest) -> HeaderSco
     return max(scores, default=HeaderScore())
 
 
-def choose_part(source: object, scores: Mapping[str, HeaderScore], part_type: str) -> str:
-    """Return the name of the one sheet or array that contains the ads."""
-    best_score = max(scores.values())
+def select_table_name(source: str, scores: Mapping[str, HeaderScore], container: str) -> str:
+    """Return the name of the one sheet or array that contains the ads, and report the others."""
+    best_name = max(scores, key=scores.__getitem__)
     names = [
         name
         for name, score in scores.items()
-        if score.has_required_roles or score.role_count >= best_score.role_count > 0
+        if score.has_required_roles or score.role_count >= scores[best_name].role_count > 0
     ]
     if len(names) > 1:
         raise UserError(
-            f"{source} has ads in several {part_type}s ({', '.join(names)}): put them in one."
+            f"{source} has ads in several {container}s ({', '.join(names)}): put them in one."
         )
-    return max(scores, key=scores.__getitem__)
-
-
-def format_unread_parts(names: Iterable[str], chosen_name: str, part_type: str) -> list[str]:
-    """Return a notice for each sheet or array other than `chosen_name`."""
-    return [f"The {part_type} {name!r} was not read." for name in names if name != chosen_name]
+    for name in scores:
+        if name != best_name:
+            logger.warning("%s: the %s %r was not read.", source, container, name)
+    return best_name
 
 
 def build_table(
-    source: object,
-    rows: list[list[str]],
-    header_index: int,
-    request: ColumnRequest,
-    **description_fields: Any,
+    source: str, rows: Iterator[list[str]], header_index: int, request: ColumnRequest
 ) -> Table:
-    """Split `rows` at the header, assign the roles, and validate each row below it."""
-    if not any(cell.strip() for cells in rows for cell in cells):
-        raise UserError(f"{source} is empty.")
-    header = [cell.strip() for cell in rows[header_index]]
-    description = TableDescription(
-        header=header,
-        columns=find_columns(source, header, request),
-        rows_above_header=rows[:header_index],
-        **description_fields,
-    )
-    table = Table(description)
-    for number, cells in enumerate(rows, 1):
-        stripped_cells = [cell.strip() for cell in cells]
-        if not any(stripped_cells) or number == header_index + 1:
-            continue
-        if number <= header_index:
-            table.notices.append(f"Row {number} is above the header and was not read.")
-        elif any(stripped_cells[len(header) :]):
-            table.invalid_rows[number] = "more cells than the header (a separator needs quotes)"
-        elif stripped_cells == header:
-            table.invalid_rows[number] = "a repeat of the header"
-        else:
-            table.rows[number] = {
-                role: cells[index] if index < len(cells) else ""
-                for role, index in description.columns.items()
-            }
-    return table
+    """Consume `rows` up to the header, assign the roles, and validate each later row lazily."""
+    top_rows = [[cell.strip() for cell in cells] for cells in islice(rows, header_index + 1)]
+    if not any(map(any, top_rows)):
+        raise UserError(f"{source} is empty, or has no header in its first {MAX_HEADER_ROW} rows.")
+    header = top_rows.pop()
+    columns = find_columns(source, header, request)
+    for number, cells in enumerate(top_rows, 1):
+        if any(cells):
+            logger.warning("%s: row %d is above the header and was not read.", source, number)
+
+    def iterate_rows() -> Iterator[Row]:
+        for number, cells in enumerate(rows, header_index + 2):
+            stripped_cells = [cell.strip() for cell in cells]
+            if any(stripped_cells[len(header) :]):
+                yield Row(number, {}, "more cells than the header (a separator needs quotes)")
+            elif stripped_cells == header:
+                yield Row(number, {}, REPEATED_HEADER)
+            elif any(stripped_cells):
+                cells += [""] * (len(header) - len(cells))
+                yield Row(number, {role: cells[index] for role, index in columns.items()})
+
+    return Table(header, columns, iterate_rows())
 
 
 def format_cell(value: object) -> str:
     """Convert a typed cell to text. A nested object is represented by its name."""
     if isinstance(value, str):
         return value
+    if isinstance(value, bytes):  # older Hive versions store Parquet text as binary
+        return value.decode()
     if isinstance(value, dict):
         names = (value[key] for key in NAME_KEYS if key in value)
         return format_cell(next(names, list(value.values())))

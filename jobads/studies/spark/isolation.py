@@ -16,53 +16,63 @@ import psutil
 
 from jobads.common.errors import UserError
 
-SAMPLING_INTERVAL_SECONDS = 0.2
+SAMPLING_INTERVAL_SECONDS = 0.1
 FINISHED, EXCEEDED_CAP = "finished", "exceeded the cap"
 
 
 @dataclass(frozen=True)
-class IsolatedCall:
-    """The outcome of a call. Time and memory include start-up and every descendant process."""
+class ResourceUsage:
+    """The time and memory of a process and all its descendants, including start-up."""
 
-    status: str  # FINISHED, EXCEEDED_CAP, or the error's message
-    value: Any  # None unless the call finished
     wall_seconds: float
     cpu_seconds: float
-    peak_megabytes: float
+    peak_megabytes: float  # of the summed resident sizes
+
+
+@dataclass(frozen=True)
+class IsolatedCall:
+    status: str  # FINISHED, EXCEEDED_CAP, or the error's message
+    value: Any  # None unless the call finished
+    usage: ResourceUsage
+
+
+def measure_process_tree(root: psutil.Popen, cap_megabytes: float = math.inf) -> ResourceUsage:
+    """Sample until `root` exits or its tree exceeds the cap, then kill what remains of the tree."""
+    start, peak = perf_counter(), 0.0
+    cpu_seconds: dict[psutil.Process, float] = {}
+    try:
+        while peak <= cap_megabytes and root.poll() is None:
+            resident_bytes = 0
+            for process in list_process_tree(root):
+                with suppress(psutil.NoSuchProcess):
+                    resident_bytes += process.memory_info().rss
+                    cpu_seconds[process] = sum(process.cpu_times()[:2])  # user and system
+            peak = max(peak, resident_bytes / 1e6)
+            with suppress(psutil.TimeoutExpired):
+                root.wait(SAMPLING_INTERVAL_SECONDS)
+        return ResourceUsage(perf_counter() - start, sum(cpu_seconds.values()), peak)
+    finally:
+        kill_processes([*list_process_tree(root), *cpu_seconds])
+        root.wait()
 
 
 def call_isolated(function: Callable[[], Any], cap_megabytes: float = math.inf) -> IsolatedCall:
-    """Call the picklable `function`; kill its tree if the summed resident size passes the cap."""
+    """Call the picklable `function` in a process of its own, under `cap_megabytes`."""
     with TemporaryDirectory(prefix="jobads-") as directory:
         call_path, result_path, log_path = (Path(directory, n) for n in ("call", "result", "log"))
         call_path.write_bytes(pickle.dumps(function))
-        start, peak = perf_counter(), 0.0
-        cpu_seconds: dict[psutil.Process, float] = {}
         with log_path.open("wb") as log:
             command = [sys.executable, "-P", "-m", __name__, str(call_path), str(result_path)]
             root = psutil.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-        try:
-            while peak <= cap_megabytes and root.poll() is None:
-                resident_bytes = 0
-                for process in list_process_tree(root):
-                    with suppress(psutil.NoSuchProcess):
-                        resident_bytes += process.memory_info().rss
-                        cpu_seconds[process] = sum(process.cpu_times()[:2])  # user and system
-                peak = max(peak, resident_bytes / 1e6)
-                with suppress(psutil.TimeoutExpired):
-                    root.wait(SAMPLING_INTERVAL_SECONDS)
-            wall_seconds = perf_counter() - start
-        finally:
-            kill_processes([*list_process_tree(root), *cpu_seconds])
-            root.wait()
-        if peak > cap_megabytes:
+        usage = measure_process_tree(root, cap_megabytes)
+        if usage.peak_megabytes > cap_megabytes:
             status, value = EXCEEDED_CAP, None
         elif result_path.exists():
             status, value = pickle.loads(result_path.read_bytes())
         else:
             last_line = log_path.read_text(errors="replace").strip().rpartition("\n")[2]
             status, value = f"exit status {root.returncode}: {last_line}", None
-    return IsolatedCall(status, value, wall_seconds, sum(cpu_seconds.values()), peak)
+    return IsolatedCall(status, value, usage)
 
 
 def kill_processes(processes: list[psutil.Process]) -> None:

@@ -9,13 +9,13 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from jobads.spark_stemmer import SnowballStemmer
-from jobads.studies.spark.records import MODELS, Run, Settings, Split, time_step
+from jobads.studies.spark.records import MODELS, EngineRun, Settings, Split, time_step
 from jobads.studies.spark.session import count_workers, translate_spark_errors
 
 MAX_PARTITION_ROW_COUNT = 50_000
 
 
-def load_stop_words() -> list[str]:
+def get_default_stop_words() -> list[str]:
     """Return MLlib's English stop list. It needs an active session."""
     return feature.StopWordsRemover.loadDefaultStopWords("english")
 
@@ -52,7 +52,7 @@ def build_classifier(model: str, split: Split, settings: Settings) -> Estimator:
 
 
 @translate_spark_errors()
-def run_spark(split: Split, settings: Settings, stem: bool = True) -> Run:
+def run_spark(split: Split, settings: Settings, stem: bool = True) -> EngineRun:
     """Train both models in the active session, and predict the test rows."""
     context, seconds = SparkSession.active().sparkContext, dict[str, float]()
     checkpoint_directory = split.create_path()
@@ -89,7 +89,9 @@ def load_training_rows(split: Split) -> DataFrame:
     return indexer.transform(weighted)
 
 
-def predict_test_rows(split: Split, stages: list[Transformer], seconds: dict[str, float]) -> Run:
+def predict_test_rows(
+    split: Split, stages: list[Transformer], seconds: dict[str, float]
+) -> EngineRun:
     """Append stages that name the classes of each model in `seconds`, and store the predictions."""
     spark, path = SparkSession.active(), split.create_path()
     models = [model for model in MODELS if model in seconds]
@@ -101,4 +103,4 @@ def predict_test_rows(split: Split, stages: list[Transformer], seconds: dict[str
     with time_step(seconds, "predict"):
         predictions = pipeline.transform(spark.read.parquet(f"file://{split.test_path}"))
         predictions.select("id", "label", *models).write.parquet(f"file://{path}")
-    return Run(split, count_workers(spark), path, seconds, pipeline)
+    return EngineRun(split, count_workers(spark), path, seconds, pipeline)

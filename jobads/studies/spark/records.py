@@ -49,7 +49,7 @@ class Split:
 
 
 @dataclass(frozen=True)
-class Run:
+class EngineRun:
     """One engine's predictions for a split's test rows, and the seconds that each step took."""
 
     split: Split

@@ -19,7 +19,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
-from jobads.studies.spark.records import Run, Settings, Split, iterate_batches, time_step
+from jobads.studies.spark.records import EngineRun, Settings, Split, iterate_batches, time_step
 
 
 class TfidfHasher:
@@ -50,7 +50,7 @@ class TfidfHasher:
         return normalize(counts, copy=False)
 
 
-def run_in_memory(split: Split, settings: Settings) -> Run:
+def run_in_memory(split: Split, settings: Settings) -> EngineRun:
     """Train both models on one sparse matrix of all training rows."""
     hasher, seconds = TfidfHasher(split, settings), dict[str, float]()
     with time_step(seconds, "features"):
@@ -69,7 +69,7 @@ def run_in_memory(split: Split, settings: Settings) -> Run:
     return _predict_test_rows(split, hasher, estimators, seconds)
 
 
-def run_out_of_core(split: Split, settings: Settings) -> Run:
+def run_out_of_core(split: Split, settings: Settings) -> EngineRun:
     """Train both models with `partial_fit`, keeping the word counts in a temporary file."""
     hasher, seconds, class_sizes = TfidfHasher(split, settings), dict[str, float](), Counter[str]()
     penalty = 1 / (settings.svm_c * split.train_count)
@@ -97,7 +97,7 @@ def run_out_of_core(split: Split, settings: Settings) -> Run:
 
 def _predict_test_rows(
     split: Split, hasher: TfidfHasher, estimators: dict[str, Any], seconds: dict[str, float]
-) -> Run:
+) -> EngineRun:
     path = split.create_path()
     path.mkdir()
     with time_step(seconds, "predict"):
@@ -106,4 +106,4 @@ def _predict_test_rows(
             columns = {name: estimator.predict(features) for name, estimator in estimators.items()}
             table = pa.table({"id": batch["id"], "label": batch["label"], **columns})
             parquet.write_table(table, path / f"{index}.parquet")
-    return Run(split, 1, path, seconds)
+    return EngineRun(split, 1, path, seconds)

@@ -12,7 +12,6 @@ from tempfile import TemporaryDirectory
 
 from jobads.ads.reader import read_ads
 from jobads.common.errors import UserError
-from jobads.common.progress import ProgressCallback, ignore_progress
 from jobads.common.resources import SAMPLE_DIRECTORY
 from jobads.studies.runner import StudyResult, check_output_directory, run_study
 
@@ -62,7 +61,6 @@ def run_spark_study(
     master: str | None,
     output_directory: Path,
     include_sweeps: bool = False,
-    report_progress: ProgressCallback = ignore_progress,
 ) -> StudyResult:
     """Run the study on `table`, or on the sample. Invalid input is refused before Java starts."""
     check_requirements()
@@ -83,9 +81,7 @@ def run_spark_study(
         if include_sweeps:
             parameters["SWEEPS_FILE"] = SWEEPS_FILENAME
             overrides["SWEEPS_FILE"] = os.path.join(directory, SWEEPS_FILENAME)
-            trials = sweeps.run_sweeps(
-                source, master or "local[*]", report_progress=report_progress
-            )
+            trials = sweeps.run_sweeps(source, master or "local[*]")
             trials.to_csv(overrides["SWEEPS_FILE"], index=False)
         return run_study(
             STUDY_NAME,
@@ -93,5 +89,4 @@ def run_spark_study(
             is_sample=table is None,
             parameters=parameters,
             overrides=overrides,
-            report_progress=report_progress,
         )

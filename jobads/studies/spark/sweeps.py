@@ -1,5 +1,6 @@
 """Timing every engine by table size under one memory cap, and Spark by number of workers."""
 
+import logging
 import os
 import shutil
 from collections.abc import Callable, Sequence
@@ -12,14 +13,15 @@ from tempfile import TemporaryDirectory
 import pandas as pd
 
 from jobads.common.errors import UserError
-from jobads.common.progress import ProgressCallback, ignore_progress
 from jobads.studies.spark.cluster import start_cluster
 from jobads.studies.spark.isolation import FINISHED, call_isolated
-from jobads.studies.spark.mllib import load_stop_words, run_spark
-from jobads.studies.spark.records import MODELS, Run, Settings, Split
+from jobads.studies.spark.mllib import get_default_stop_words, run_spark
+from jobads.studies.spark.records import MODELS, EngineRun, Settings, Split
 from jobads.studies.spark.session import start_spark
 from jobads.studies.spark.split import prepare_table, resize_split
 from jobads.studies.spark.table import TableSource
+
+logger = logging.getLogger(__name__)
 
 ROW_COUNTS = (10_000, 200_000, 1_000_000)  # the paper's smallest and largest sizes, and beyond
 WORKER_COUNTS = tuple(range(1, min(3, os.cpu_count() or 1) + 1))
@@ -35,14 +37,13 @@ def run_sweeps(
     worker_counts: Sequence[int] = WORKER_COUNTS,
     worker_row_count: int = WORKER_SWEEP_ROW_COUNT,
     cap_megabytes: int = CAP_MEGABYTES,
-    report_progress: ProgressCallback = ignore_progress,
 ) -> pd.DataFrame:
     """Return one row for each trial. Every trial is a fresh process, and runs once."""
     # Spark's trials import this module, and scikit-learn would count towards their memory.
     from jobads.studies.spark.scikit_learn import run_in_memory, run_out_of_core
 
     heap = f"{cap_megabytes // 2}m"
-    engines: dict[str, Callable[[Split, Settings], Run]] = {
+    engines: dict[str, Callable[[Split, Settings], EngineRun]] = {
         "spark": partial(_run_spark_trial, master=master, heap=heap),
         "scikit-learn": run_in_memory,
         "scikit-learn-out-of-core": run_out_of_core,
@@ -54,26 +55,26 @@ def run_sweeps(
     ]
     records = []
     with TemporaryDirectory(prefix="jobads-", ignore_cleanup_errors=True) as directory:
-        report_progress(f"Splitting {source.path.name}", 0, len(trials))
+        logger.info("Splitting %s ...", source.path.name)
         preparation = call_isolated(partial(_prepare_trials, source, master, Path(directory)))
         if preparation.status != FINISHED:
             raise UserError(preparation.status)
         whole_split, settings = preparation.value
-        for index, (engine, row_count, worker_count, function) in enumerate(trials):
+        for index, (engine, row_count, worker_count, function) in enumerate(trials, 1):
             workers = f" with {worker_count} worker(s)" if worker_count else ""
-            report_progress(f"Timing {engine} on {row_count:,} rows{workers}", index, len(trials))
+            logger.info(f"Trial {index} of {len(trials)}: {engine} on {row_count:,} rows{workers}")
             split = resize_split(whole_split, row_count)
             # A cluster stands for several machines, so one machine's cap does not apply to it.
             cap = float("inf") if worker_count else cap_megabytes
             call = call_isolated(partial(function, split, settings), cap)
             shutil.rmtree(split.train_path)
-            run = call.value
+            run, usage = call.value, call.usage
             records.append(
                 {"table": source.path.name, "cores": os.cpu_count(), "engine": engine}
                 | {"rows": row_count, "workers": run.worker_count if run else worker_count or None}
                 | {"cap_mb": None if worker_count else cap, "status": call.status}
-                | {"peak_mb": round(call.peak_megabytes), "wall_seconds": call.wall_seconds}
-                | {"cpu_seconds": call.cpu_seconds}
+                | {"peak_mb": round(usage.peak_megabytes), "wall_seconds": usage.wall_seconds}
+                | {"cpu_seconds": usage.cpu_seconds}
                 | {step: run.seconds[step] if run else None for step in STEPS}
             )
     return pd.DataFrame(records).round(2).convert_dtypes()
@@ -81,12 +82,12 @@ def run_sweeps(
 
 def _prepare_trials(source: TableSource, master: str, directory: Path) -> tuple[Split, Settings]:
     with start_spark(master, directory):
-        return prepare_table(source, directory).split, Settings(load_stop_words())
+        return prepare_table(source, directory).split, Settings(get_default_stop_words())
 
 
 def _run_spark_trial(
     split: Split, settings: Settings, master: str = "", heap: str = "1g", worker_count: int = 0
-) -> Run:
+) -> EngineRun:
     """Run Spark on `master`, or on a new cluster if `worker_count` is not 0."""
     directory = split.create_path()
     directory.mkdir()
