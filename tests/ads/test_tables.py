@@ -79,8 +79,8 @@ def test_malformed_csv_is_refused_or_every_word_is_accounted_for(tmp_path_factor
         ("cp1250", "Opieka nad pacjentami i współpraca z lekarzami. Doświadczenie mile widziane"),
         ("cp932", "ホテルのレストランで料理を作る仕事です"),
         ("utf-16-le", "Café"),
-        *(("cp1252", text) for text in ["Café", "Küche", "a’s", "Pay is £9 an hour – weekly"]),
-        *(("utf-8", text) for text in ["£9", "é", "厨"]),
+        *(("cp1252", text) for text in ["£9", "Café", "Küche", "€40k – bonus", "Acme®", "a’s"]),
+        *(("utf-8", text) for text in ["£9", "é", "厨", "only ASCII"]),
     ],
 )
 def test_encoding_is_detected(write_file, caplog, encoding, description):
@@ -90,10 +90,13 @@ def test_encoding_is_detected(write_file, caplog, encoding, description):
     assert caplog.messages == expected_notices
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_encoding_is_detected_after_many_ascii_rows(write_file, encoding):
-    path = write_file(f"{HEADER}{ASCII_ROWS}Cook,Pay £9 at a café,Food\n", encoding=encoding)
-    assert read_fields(path, "description")[-1] == "Pay £9 at a café"
+@pytest.mark.parametrize(
+    ("encoding", "description"),
+    [("utf-8", "Café"), ("cp1252", "Pay £9 at a café"), ("cp1251", "Повар горячего цеха в кафе")],
+)
+def test_encoding_is_detected_after_many_ascii_rows(write_file, encoding, description):
+    path = write_file(f"{HEADER}{ASCII_ROWS}Cook,{description},Food\n", encoding=encoding)
+    assert read_fields(path, "description")[-1] == description
 
 
 @pytest.mark.parametrize(

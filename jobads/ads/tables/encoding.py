@@ -2,15 +2,18 @@
 
 import codecs
 import re
+from itertools import filterfalse
 
 from jobads.common.errors import UserError
 
 # With all of chardet's encodings as candidates, small Windows-1252 files are often misdetected.
 _CANDIDATE_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman"),
     *(f"cp{number}" for number in (874, 932, 949, *range(1250, 1258))),
     *("big5hkscs", "gb18030", "iso8859-2", "koi8-r"),
 )
+# A few symbols cannot distinguish these from Windows-1252, whose £ would become Ł.
+_CP1252_RELATIVES = ("cp1250", "cp1254", "cp1257", "iso8859-2")
 
 
 def resolve_encoding(encoding: str) -> str:
@@ -38,11 +41,21 @@ def choose_encoding(name: str, data: bytes, encoding: str | None, is_complete: b
 def _detect_encoding(name: str, data: bytes) -> str:
     import chardet
 
-    encoding = chardet.detect(
-        data, max_bytes=len(data) + 1, include_encodings=_CANDIDATE_ENCODINGS, compat_names=False
-    )["encoding"]
+    # chardet scores only its first 16 KB, where ASCII lines would displace the evidence.
+    evidence = data
+    if len(data) > 16_000 and b"\0" not in data[:1000]:  # UTF-16 cannot be split as bytes
+        evidence = b"\n".join(filterfalse(bytes.isascii, data.splitlines()))
+    results = chardet.detect_all(
+        evidence, ignore_threshold=True, include_encodings=_CANDIDATE_ENCODINGS, compat_names=False
+    )
+    encoding, confidence = results[0]["encoding"], results[0]["confidence"]
+    tied_encodings = {item["encoding"] for item in results if item["confidence"] > 0.9 * confidence}
+    if encoding in _CP1252_RELATIVES and "cp1252" in tied_encodings:
+        encoding = "cp1252"
     if encoding is None:
         raise UserError(f"{name} is not text. Save it as CSV in UTF-8.")
+    if encoding == "ascii":
+        return "utf-8"
     # A single-byte encoding accepts any bytes, so decoding would not reveal the UTF-8 among them.
     if not encoding.startswith("utf") and _contains_utf8(text := data.decode("utf-8", "replace")):
         line_number = _count_lines(text.partition("\ufffd")[0])
