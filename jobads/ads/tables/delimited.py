@@ -75,8 +75,10 @@ def _parse_rows(file: DataFile, separator: str, has_quoting: bool) -> Iterator[l
 def _is_unquoted_tsv(file: DataFile, header_index: int) -> bool:
     """Whether `file` is invalid with quoting, and each line is a whole row, as databases write."""
     try:
-        deque(_parse_rows(file, "\t", has_quoting=True), maxlen=0)
-    except UserError:
+        with file.open_text() as stream:
+            lines = (line for line in stream if '"' in line)  # no other line can be invalid
+            deque(csv.reader(lines, delimiter="\t", skipinitialspace=True, strict=True), maxlen=0)
+    except csv.Error:
         rows = islice(_parse_rows(file, "\t", has_quoting=False), header_index, None)
         return len({len(cells) for cells in rows if any(cells)}) == 1
     return False

@@ -25,6 +25,8 @@ _UNLIMITED_HEADER_ROW_COUNT = 10_000  # the records that supply the header of an
 
 
 def read_json(file: DataFile, request: ColumnRequest) -> Table:
+    if not file.head.strip():
+        raise UserError(f"{file.name} is empty.")
     rows = _iterate_rows(file, request)
     header_row_count = MAX_AD_COUNT + 1 if file.has_limits else _UNLIMITED_HEADER_ROW_COUNT
     first_rows = deque(islice(rows, header_row_count))
