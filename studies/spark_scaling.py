@@ -51,7 +51,7 @@ from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from scipy.stats import binomtest
 from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 
-from jobads.common.publish import publish_files
+from jobads.common.files import copy_entries
 from jobads.studies.runner import STUDIES_DIRECTORY
 from jobads.studies.spark import mllib, scikit_learn, session
 from jobads.studies.spark.records import MODELS, EngineRun, Settings, Split, time_step
@@ -503,4 +503,4 @@ spark.stop()
 if SWEEPS_FILE:
     shutil.copy(SWEEPS_FILE, staging_directory / SWEEPS_FILENAME)
     print(costs.to_string())
-written_paths = publish_files(staging_directory, Path(OUTPUT_DIR))
+written_paths = copy_entries(staging_directory, Path(OUTPUT_DIR))
