@@ -2,7 +2,11 @@
 
 The requirement on this directory's URL is only in the metadata from which pip resolves a source
 tree's dependencies. The wheel itself requires plain `gensim`, so that it refers to no path and
-installs beside the gensim wheel from `pip wheel` after the source tree is deleted.
+installs beside the gensim wheel from `pip wheel` after the source tree is deleted. PEP 517 expects
+the two to be identical; pip does not compare them.
+
+When gensim has wheels: delete this directory, set `build-backend = "hatchling.build"`, raise
+gensim's minimum version, and delete the lines that `git grep gensim_build` finds.
 """
 
 import sysconfig
