@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 import shutil
 import subprocess
 from contextlib import suppress
@@ -30,20 +31,41 @@ def run_command(*arguments, cwd, expected_success=True, **variables):
         list(map(str, arguments)),
         cwd=cwd,
         env=environment | {"PIP_NO_COMPILE": "0"} | variables,  # 0 turns byte-compilation off
+        stdin=subprocess.DEVNULL,
         capture_output=True,
-        text=True,
+        errors="replace",  # Windows Python writes to a pipe in the ANSI code page
     )
     assert (result.returncode == 0) == expected_success, result.stdout + result.stderr
     return result
 
 
+def run_in_zsh(script, cwd, **variables):
+    """Run `script` in zsh, the default shell of macOS, and stop at the first failure."""
+    require_program("zsh")
+    return run_command("zsh", "--no-rcs", "-e", "-c", script, cwd=cwd, **variables)
+
+
+def disable_compiler(cache_directory):
+    """Return the variables that hide the compilers, and the cached gensim wheel."""
+    return {"CC": "missing-cc", "CXX": "missing-c++", "XDG_CACHE_HOME": str(cache_directory)}
+
+
+def report_missing_program(name):
+    """Fail the test in CI, and skip it elsewhere."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+
+
+def require_program(name):
+    if not shutil.which(name):
+        report_missing_program(name)
+
+
 def find_python(version):
-    """Return the interpreter's path. Without it, the test fails in CI and is skipped elsewhere."""
     with suppress(OSError, subprocess.CalledProcessError):
         command = [f"python{version}", "-c", "import sys; print(sys.executable, end='')"]
         environment = os.environ | {"PYENV_VERSION": version}
         return Path(subprocess.check_output(command, env=environment, text=True))
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"python{version} is not installed")
+    report_missing_program(f"python{version}")
 
 
 def create_environment(version, directory):
@@ -61,6 +83,10 @@ def copy_user_ads(data_directory):
 def remove_outputs(directory):
     for name in [*DIGESTS, "job_ads.txt"]:
         (directory / name).unlink(missing_ok=True)
+
+
+def assert_no_python_warning(result):
+    assert re.findall(r".*\wWarning: .*", result.stderr) == []
 
 
 def assert_digests(directory, expected_digests):

@@ -3,44 +3,34 @@
 gensim_build/ caches its wheel, so gensim is compiled at most once for each interpreter.
 """
 
+import os
 import shutil
 from zipfile import ZipFile
 
 import pytest
 
+from tests.install.documents import get_readme_block
 from tests.install.environments import (
     SAMPLE_DIGESTS,
     USER_DIGESTS,
     assert_clean_run,
+    assert_no_python_warning,
     assert_scripts_reproduce,
     copy_user_ads,
     create_environment,
+    disable_compiler,
     find_python,
     remove_outputs,
     run_command,
+    run_in_zsh,
 )
 
 pytestmark = pytest.mark.slow
-
-
-def install_with_make(version, clone):
-    """Install and run on the sample. Each route returns its executables' and working directory."""
-    python_path = find_python(version)
-    options = [] if version == "3.14" else [f"PYTHON={python_path}"]  # make picks 3.14 by itself
-    run_command("make", "run", *options, cwd=clone)
-    assert (clone / ".venv" / "lib" / f"python{version}").is_dir()
-    assert "pip" not in run_command("make", "--dry-run", "run", cwd=clone).stdout
-    return clone / ".venv" / "bin", clone
-
-
-def install_without_make(version, clone):
-    bin_directory = create_environment(version, clone / ".venv")
-    run_command(bin_directory / "pip", "install", "-r", "requirements.txt", "jupyterlab", cwd=clone)
-    run_command(bin_directory / "pip", "install", "-e", ".", cwd=clone)
-    return bin_directory, clone
+ACTIVATE = ". .venv/bin/activate\n"
 
 
 def install_from_git(version, clone):
+    """Return the directory of executables, and an empty working directory."""
     bin_directory = create_environment(version, clone.with_name("venv"))
     run_command(bin_directory / "pip", "install", f"git+{clone.as_uri()}", cwd=clone.parent)
     return bin_directory, replace_clone(clone)
@@ -49,6 +39,8 @@ def install_from_git(version, clone):
 def install_from_wheels(version, clone):
     wheel_directory = clone.with_name("wheels")
     builder_directory = create_environment(version, clone.with_name("builder"))
+    # A gensim that pip installed earlier must not keep its wheel out of wheel_directory.
+    run_command(builder_directory / "pip", "install", "--no-deps", "./gensim_build", cwd=clone)
     run_command(builder_directory / "pip", "wheel", "-w", wheel_directory, ".", cwd=clone)
     working_directory = replace_clone(clone)
     bin_directory = create_environment(version, clone.with_name("venv"))
@@ -64,23 +56,12 @@ def replace_clone(clone):
     return clone.with_name("work")
 
 
-def run_and_pack(bin_directory, directory):
-    """Assert that both runs are right, and return the path of submission.zip."""
+def assert_sample_run(bin_directory, directory):
+    """Assert that `jobads run` without ads writes the right sample_output/, and nothing else."""
     run_command(bin_directory / "pip", "check", cwd=directory)
-    if not (directory / "sample_output").exists():
-        names = {path.name for path in directory.iterdir()}
-        assert "SAMPLE RUN" in run_command(bin_directory / "jobads", "run", cwd=directory).stdout
-        assert {path.name for path in directory.iterdir()} == names | {"sample_output"}
+    assert "SAMPLE RUN" in run_command(bin_directory / "jobads", "run", cwd=directory).stdout
+    assert [path.name for path in directory.iterdir()] == ["sample_output"]
     assert_clean_run(directory / "sample_output", SAMPLE_DIGESTS)
-    command = [bin_directory / "jobads", "pack", "sample_output"]
-    assert "sample ads" in run_command(*command, cwd=directory, expected_success=False).stderr
-    remove_outputs(directory)
-    copy_user_ads(directory / "data")
-    result = run_command(bin_directory / "jobads", "run", cwd=directory)
-    assert "Warning" not in result.stderr
-    assert_clean_run(directory, USER_DIGESTS)
-    run_command(bin_directory / "jobads", "pack", cwd=directory)
-    return directory / "submission.zip"
 
 
 def assert_marker_can_rerun(version, archive_path, marker_directory):
@@ -90,26 +71,76 @@ def assert_marker_can_rerun(version, archive_path, marker_directory):
     assert_scripts_reproduce(bin_directory, marker_directory)
 
 
-@pytest.mark.parametrize(
-    ("install", "version"),
-    [(install_with_make, "3.14"), (install_without_make, "3.15"), (install_from_git, "3.15")],
-)
-def test_a_route_installs_runs_and_packs(install, version, clone):
-    assert "vocab.txt" in ZipFile(run_and_pack(*install(version, clone))).namelist()
+def test_the_readme_route_with_make_runs_packs_and_classifies(clone):
+    find_python("3.14")  # make chooses it through .python-version
+    run_in_zsh(get_readme_block("make run"), cwd=clone)
+    assert (clone / ".venv" / "lib" / "python3.14").is_dir()
+    assert_clean_run(clone / "sample_output", SAMPLE_DIGESTS)
+    command = ["make", "pack", "ARGS=sample_output"]
+    assert "sample ads" in run_command(*command, cwd=clone, expected_success=False).stderr
+
+    remove_outputs(clone)
+    copy_user_ads(clone / "data")
+    result = run_in_zsh(get_readme_block("make run") + get_readme_block("make pack"), cwd=clone)
+    assert "pip install" not in result.stdout
+    assert_no_python_warning(result)
+    assert_clean_run(clone, USER_DIGESTS)
+    assert "vocab.txt" in ZipFile(clone / "submission.zip").namelist()
+
+    assert (
+        "Healthcare_Nursing"
+        in run_in_zsh(ACTIVATE + get_readme_block("jobads suggest"), cwd=clone).stdout
+    )
+    assert (clone / "audit.csv").is_file()
+    # The flag "n" makes it a dry run: the quick tests are not run a second time.
+    assert "pytest" in run_in_zsh(get_readme_block("make test"), cwd=clone, MAKEFLAGS="n").stdout
+
+
+def test_the_readme_route_without_jobads_gives_a_submission_that_passes_the_check(clone):
+    search_path = f"{find_python('3.15').parent}{os.pathsep}{os.environ['PATH']}"
+    run_in_zsh(get_readme_block("python3 -m venv"), cwd=clone, PATH=search_path)
+    assert (clone / ".venv" / "lib" / "python3.15").is_dir()
+    assert (clone / ".venv" / "bin" / "jupyter-lab").is_file()
+    remove_outputs(clone)
+    copy_user_ads(clone / "data")
+    for name in ["task1.py", "task2_3.py"]:
+        (clone / name).unlink()
+    run_all = "jupyter execute --inplace task1.ipynb task2_3.ipynb\n"
+    run_in_zsh(ACTIVATE + run_all + get_readme_block("jupytext"), cwd=clone)
+    assert_clean_run(clone, USER_DIGESTS)
+
+    # The installed gensim is kept, so no compiler is needed to add the command.
+    variables = disable_compiler(clone.with_name("cache"))
+    run_in_zsh(ACTIVATE + "pip install -e .\njobads check", cwd=clone, **variables)
+
+
+def test_the_package_installs_from_git(clone):
+    assert_sample_run(*install_from_git("3.15", clone))
 
 
 def test_the_wheel_installs_without_the_clone_and_its_archive_installs_for_a_marker(clone):
-    archive_path = run_and_pack(*install_from_wheels("3.14", clone))
-    assert_marker_can_rerun("3.15", archive_path, clone.with_name("marker"))
+    bin_directory, directory = install_from_wheels("3.14", clone)
+    copy_user_ads(directory / "data")
+    for command in ["run", "pack"]:
+        run_command(bin_directory / "jobads", command, cwd=directory)
+    assert_clean_run(directory, USER_DIGESTS)
+    assert_marker_can_rerun("3.15", directory / "submission.zip", clone.with_name("marker"))
 
 
-def test_without_a_compiler_the_error_names_both_remedies(clone, tmp_path):
+def test_uv_sync_needs_no_compiler_on_python_3_13(clone, tmp_path):
+    bin_directory = create_environment("3.13", tmp_path / "uv")
+    run_command(bin_directory / "pip", "install", "uv", cwd=tmp_path)
+    command = [bin_directory / "uv", "sync", "--python", find_python("3.13")]
+    run_command(*command, cwd=clone, **disable_compiler(tmp_path / "cache"))
+    run_command(clone / ".venv" / "bin" / "python", "-c", "import gensim, jobads", cwd=tmp_path)
+
+
+def test_without_a_compiler_the_error_names_each_remedy(clone, tmp_path):
     bin_directory = create_environment("3.15", tmp_path / "venv")
-    variables = {"CC": "missing-cc", "CXX": "missing-c++", "XDG_CACHE_HOME": str(tmp_path)}
     command = [bin_directory / "pip", "install", "--quiet", "--no-deps", "./gensim_build"]
-    stderr = run_command(*command, cwd=clone, expected_success=False, **variables).stderr
-    assert "Install a compiler" in stderr
-    assert "Use Python 3.13" in stderr
+    result = run_command(*command, cwd=clone, expected_success=False, **disable_compiler(tmp_path))
+    for remedy in ["Use conda", "Use Python 3.13", "Install a compiler"]:
+        assert remedy in result.stderr
 
 
 def test_a_source_archive_with_another_hash_is_refused(clone, tmp_path):
