@@ -31,9 +31,7 @@
 # %%
 import json
 import re
-from collections import Counter
-from functools import cache
-from itertools import chain
+from itertools import chain, pairwise
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -42,6 +40,7 @@ from bs4 import UnicodeDammit
 from nltk import FreqDist, RegexpTokenizer
 
 # %% tags=["parameters"]
+# To try the made-up sample, use "data/sample", with OUTPUT_DIR = "sample_output" in both notebooks.
 DATA_DIR = "data"
 STOP_WORDS_FILE = "stopwords_en.txt"
 OUTPUT_DIR = "."
@@ -63,126 +62,81 @@ TOP_WORDS = 50  # step 7
 # Description: Night shifts on a busy ward.
 # ```
 #
-# We list every text file below `DATA_DIR`, except the stop list, the hidden copies that macOS, Word
-# and Jupyter create, and `data/sample/`, which may hold made-up ads for trying the notebooks
-# without the course's data.
+# We list the text files at any depth, since unzipping often gives `data/data/<category>/`. We skip
+# hidden and temporary copies, the stop list, and the made-up ads in `data/sample/`.
 
 # %%
-data_dir = Path(DATA_DIR)
 ad_files = [
     path
-    for path in data_dir.rglob("*.txt", case_sensitive=False, recurse_symlinks=True)
+    for path in Path(DATA_DIR).rglob("[!.~]*.txt", case_sensitive=False, recurse_symlinks=True)
     if path.name.lower() != "stopwords_en.txt"
-    and not path.name.startswith((".", "~"))
-    and path.parent.name != ".ipynb_checkpoints"
-    and path.parent.parent != data_dir / "sample"
+    and not re.search(r"\.ipynb_checkpoints|\.jobads-", str(path).removeprefix(DATA_DIR))
+    and path.parent.parent != Path(DATA_DIR, "sample")
 ]
 if not ad_files:
-    raise FileNotFoundError(
-        f"No ads in DATA_DIR: put them in {DATA_DIR}/<category>/Job_<ID>.txt. For the sample, set "
-        'DATA_DIR = "data/sample" here, and OUTPUT_DIR = "sample_output" in both notebooks.'
-    )
-
-# %% [markdown]
-# Each field is introduced by its name and a colon, so we first split a line into name and value.
-# The course's files are all regular, so the loop from the bottom in `parse_ad` and the checks in
-# `read_ad` are **safeguards for other collections**, which a first reading can skip.
-
-# %%
-FIELD_PATTERN = re.compile(r"(title|webindex|company|description)\s*:\s*(.*)", re.IGNORECASE)
-
-
-def split_field(line: str) -> tuple[str, str]:
-    """Return a line's field name and value. The name is "other" if the line is not a field."""
-    match = FIELD_PATTERN.match(line)
-    return (match[1].lower(), match[2]) if match else ("other", line)
-
+    raise FileNotFoundError(f"No ads in {DATA_DIR}/<category>/. If they are zipped, extract them.")
 
 # %% [markdown]
 # *Our reading.* Some descriptions contain headings of their own, such as a second `Description:`.
-# Those are text, so we must not split the file at every field name. A name counts only at the start
-# of a line, only the first time, and only above the description or on the file's last lines. We
-# clean nothing that the brief does not ask for, since that would change the vocabulary.
+# Those are text. So we read fields from the top down to the description, then any further fields
+# from the bottom, and all lines in between continue the description. We clean nothing that the
+# brief does not ask for, since that would change the vocabulary.
 
 
 # %%
-def parse_ad(text: str) -> dict[str, str]:
+def parse_ad(text: str, file_name: str) -> dict[str, str]:
     """Return the fields of one ad, by name."""
     lines = [line.strip() for line in text.replace("\r", "\n").split("\n") if line.strip()]
     fields: dict[str, str] = {}
-    while lines and "description" not in fields:  # read from the top, down to the description
-        name, value = split_field(lines.pop(0))
-        fields["other" if name in fields else name] = value  # never overwrite a field
-    while lines:  # read from the bottom, for as long as each line is a new field
-        name, value = split_field(lines[-1])
-        if name == "other" or name in fields:
-            break
-        fields[name], lines = value, lines[:-1]
-    if lines:  # the remaining lines continue the description
-        fields["description"] = " ".join([fields["description"], *lines]).strip()
+    while lines:
+        line = lines.pop() if "description" in fields else lines.pop(0)
+        match = re.match(r"(?i)(title|webindex|company|description)\s*:\s*(.*)", line)
+        if match and match[1].lower() not in fields:
+            fields[match[1].lower()] = match[2]
+        elif "description" in fields:
+            return fields | {"description": " ".join([fields["description"], *lines, line]).strip()}
+        else:
+            print(f"{file_name}: ignored a line above the description that is not a field")
     return fields
 
 
-# %%
-parse_ad("TITLE : Baker\r\n\r\nDescription: Early starts.\r\nDescription: bread\r\nwebindex: 7")
+parse_ad("TITLE : Baker\r\nDescription: Early starts.\r\nDescription: bread\r\nwebindex: 7", "test")
 
 # %% [markdown]
-# This made-up ad has Windows line ends, a heading inside its description and its webindex last,
-# and it is still read correctly. Files saved on different systems also differ in their encoding,
-# which Beautiful Soup's `UnicodeDammit` settles in one call.
+# An invalid file stops the notebook, because a skipped ad would change the vocabulary unnoticed.
+# Beautiful Soup's `UnicodeDammit` decodes files saved in UTF-8, UTF-16 or Windows-1252.
 
 
 # %%
 def read_text(path: Path) -> str:
-    """Return the text of a UTF-8, UTF-16 or Windows-1252 file."""
     return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
-# %% [markdown]
-# An invalid file stops the notebook with its name. Skipping it would be worse: one missing ad
-# changes the word frequencies, and so the vocabulary, without anyone noticing.
-
-
-# %%
 def read_ad(path: Path) -> dict[str, str]:
     """Return the ID, the category and the fields of the ad in a file."""
     text, file_id = read_text(path), re.sub("(?i)^job_", "", path.stem)
     ad = {"id": file_id, "webindex": "", "category": path.parent.name, "company": "", "title": ""}
-    ad |= parse_ad(text)
-    if path.parent.parent != Path(DATA_DIR):
-        raise ValueError(f"{path} must be directly inside {DATA_DIR}/<category>/")
-    if "description" not in ad or not ad["webindex"].isdecimal():
-        raise ValueError(f"{path} needs a Description, and a Webindex that is an integer")
-    if sum(split_field(line.strip())[0] == "webindex" for line in text.splitlines()) > 1:
-        raise ValueError(f"{path} has more than one Webindex: each ad needs its own file")
-    if ad.pop("other", None) is not None:
-        print(f"{path}: ignored a line above the description that is not a field")
+    ad |= parse_ad(text, f"{path.parent.name}/{path.name}")
+    webindex_count = len(re.findall(r"(?i)[\r\n][ \t]*webindex\s*:", "\n" + text))
+    if "description" not in ad or not ad["webindex"].isdecimal() or webindex_count > 1:
+        raise ValueError(f"{path} needs a Description, and one Webindex that is an integer")
+    if path.parent.parent != ad_files[0].parent.parent:
+        raise ValueError(f"{path} and {ad_files[0]} must both be directly in {DATA_DIR}/<category>")
     return ad
 
 
 # %% [markdown]
-# We sort the ads by webindex, so that the output never depends on the order in which the operating
-# system lists files. The webindex identifies an ad in `count_vectors.txt`, so it must be unique.
+# We sort by webindex, which must be unique, so that the output does not depend on the order in
+# which files are listed. The table counts the ads that have each field.
 
 # %%
-ads_by_webindex: dict[int, dict[str, str]] = {}
-for path in ad_files:
-    ad = read_ad(path)
-    if int(ad["webindex"]) in ads_by_webindex:
-        raise ValueError(f"{path} has the same webindex as another ad: {ad['webindex']}")
-    ads_by_webindex[int(ad["webindex"])] = ad
-ads = [ads_by_webindex[webindex] for webindex in sorted(ads_by_webindex)]
+ads = sorted(map(read_ad, ad_files), key=lambda ad: int(ad["webindex"]))
+for first, second in pairwise(ads):
+    if int(first["webindex"]) == int(second["webindex"]):
+        raise ValueError(f"Job_{first['id']}.txt and Job_{second['id']}.txt have the same webindex")
 
-# %% [markdown]
-# Here are the first ads as they were read, and then how many ads of each category have each field.
-
-# %%
-ad_table = pd.DataFrame(ads, dtype=object)
-first_ads = ad_table[["id", "webindex", "category", "title"]].head(3)
-first_ads.assign(description_characters=ad_table["description"].head(3).map(len))
-
-# %%
-ad_table[["description", "title", "company"]].ne("").groupby(ad_table["category"]).sum()
+ad_table = pd.DataFrame(ads, dtype=object).set_index("category")
+ad_table[["description", "title", "company"]].ne("").groupby("category").sum()
 
 # %% [markdown]
 # The four categories are of similar size, from 156 to 231 ads, so plain accuracy will be a fair
@@ -204,17 +158,13 @@ tokenizer.tokenize("Part-time B2B role: state-of-the-art KPI's, £30k, café")
 #
 # ## Step 3. Convert to lower case
 #
-# In lower case, `Nurse` at the start of a sentence and `nurse` inside it are the same word. We
-# wrap `str.lower` in `cache`, which remembers each result. All occurrences of a token then share
-# one string instead of each getting a copy, which saves memory on a large collection.
+# In lower case, `Nurse` at the start of a sentence and `nurse` inside it are the same word.
+
 
 # %%
-convert_to_lower_case = cache(str.lower)
-
-
-def tokenize_text(text: str) -> tuple[str, ...]:
+def tokenize_text(text: str) -> list[str]:
     """Return the lower-case tokens of a text, in order."""
-    return tuple(map(convert_to_lower_case, tokenizer.tokenize(text)))
+    return [token.lower() for token in tokenizer.tokenize(text)]
 
 
 description_tokens = [tokenize_text(ad["description"]) for ad in ads]
@@ -225,7 +175,7 @@ description_tokens = [tokenize_text(ad["description"]) for ad in ads]
 # from it step by step, and apply the result to the descriptions in step 8.
 
 # %%
-all_words = FreqDist(Counter(chain.from_iterable(description_tokens)))  # Counter counts faster
+all_words = FreqDist(chain.from_iterable(description_tokens))
 print(f"{all_words.N():,} tokens of {all_words.B():,} distinct words")
 
 # %% [markdown]
@@ -291,7 +241,7 @@ after_step_6 = remove_words(after_step_5, set(after_step_5.hapaxes()))
 # word, so that the result is the same on every machine.
 
 # %%
-document_frequency = FreqDist(Counter(chain.from_iterable(map(set, description_tokens))))
+document_frequency = FreqDist(chain.from_iterable(map(set, description_tokens)))
 ranked_words = sorted(after_step_6, key=lambda word: (-document_frequency[word], word))
 after_step_7 = remove_words(after_step_6, set(ranked_words[:TOP_WORDS]))
 if not after_step_7:
@@ -331,7 +281,7 @@ plt.tight_layout()
 
 
 # %%
-def join_kept_tokens(tokens: tuple[str, ...], kept_words: set[str]) -> str:
+def join_kept_tokens(tokens: list[str], kept_words: set[str]) -> str:
     """Return the tokens that are in `kept_words`, joined by spaces."""
     return " ".join([token for token in tokens if token in kept_words])
 
@@ -343,18 +293,27 @@ cleaned_titles = [join_kept_tokens(tokens, title_words) for tokens in title_toke
 cleaned_texts = [join_kept_tokens(tokens, description_words) for tokens in description_tokens]
 
 # %% [markdown]
-# Here is what the whole pipeline leaves of a made-up description, and then of the first real ad.
+# Here is what the whole pipeline leaves of a made-up description.
 
 # %%
 example = "We need a Registered Nurse (Grade B) with excellent experience of ward work."
 join_kept_tokens(tokenize_text(example), description_words)
 
+# %% [markdown]
+# And this is what it does to the lengths of the real descriptions.
+
 # %%
-first_tokens = cleaned_texts[0].split()
-print(f"{ads[0]['title']}: {len(first_tokens)} of {len(description_tokens[0])} tokens remain")
-print(first_tokens[:10])
+lengths = pd.DataFrame({"before cleaning": [len(tokens) for tokens in description_tokens]})
+lengths["after cleaning"] = [len(text.split()) for text in cleaned_texts]
+ax = lengths.plot.hist(bins=50, alpha=0.7, color=["#999999", "#0072B2"], figsize=(8, 3))
+ax.set(title="How much of a description remains?", xlabel="length (tokens)", ylabel="ads")
+lengths.agg(["min", "median", "max"]).astype(int)
 
 # %% [markdown]
+# The median description shrinks from 218 to 94 tokens, and the long tail to the right
+# shortens with it. None becomes empty, so every ad can still be classified. But the longest is
+# still many times as long as the shortest, so Task 3 must not let length decide the category.
+#
 # The brief lets us choose the file's format. We use JSON Lines, because JSON stores any text
 # unchanged, whatever separators it contains. The first line is a header: the format's version, the
 # number of ads, whether they are the made-up sample (which a `SAMPLE.md` file marks), and the stop
@@ -364,7 +323,7 @@ print(first_tokens[:10])
 # %%
 output_dir = Path(OUTPUT_DIR)
 output_dir.mkdir(parents=True, exist_ok=True)
-is_sample = (data_dir / "SAMPLE.md").exists()
+is_sample = Path(DATA_DIR, "SAMPLE.md").exists()
 header = {"format": 1, "ads": len(ads), "sample": is_sample, "stop_words": sorted(stop_words)}
 with open(output_dir / "job_ads.txt", "w", encoding="utf-8", newline="\n") as file:
     file.write(json.dumps(header) + "\n")

@@ -21,17 +21,19 @@ def main() -> None:
     parser.add_argument("--embedding", default="fasttext", help="EMBEDDING; a path is absolute")
     args = parser.parse_args()
     data_directory, stop_words_file = args.data.resolve(), BUNDLE_DIRECTORY / STOP_WORDS_FILENAME
-    accuracies, q1_tests, q2_tests = [], [], []
+    scores, differences = [], []
     with TemporaryDirectory() as directory, chdir(directory), redirect_stdout(io.StringIO()):
         run_script("task1", DATA_DIR=str(data_directory), STOP_WORDS_FILE=str(stop_words_file))
         for seed in range(FIRST_SEED, FIRST_SEED + args.seeds):
             run = run_script("task2_3", SEED=seed, EMBEDDING=args.embedding)
-            accuracies.append(run.scores["accuracy"])
-            q1_tests += [test["significant"] for test in run.q1_tests.values()]
-            q2_tests.append({name: test["significant"] for name, test in run.q2_tests.items()})
-    print(pd.DataFrame(accuracies).agg(["mean", "min", "max"]).T.round(3))
-    print(f"\nSignificant Q1 comparisons: {sum(q1_tests)} of {len(q1_tests)}")
-    print(f"\nSeeds with a significant Q2 comparison:\n{pd.DataFrame(q2_tests).sum().to_string()}")
+            scores.append(run.fold_scores.assign(seed=seed))
+            differences += [run.q1_differences, run.q2_differences]
+    models = ["representation", "text"]
+    accuracy = pd.concat(scores).groupby([*models, "seed"])["accuracy"].mean()
+    print(f"Baseline: {run.baseline:.3f}")
+    print(accuracy.groupby(models).agg(["mean", "min", "max"]).round(3), end="\n\n")
+    statistics = {"difference (points)": ["mean", "min", "max"], "significant": ["sum"]}
+    print(pd.concat(differences).groupby(level=0, sort=False).agg(statistics).round(1).to_string())
 
 
 if __name__ == "__main__":

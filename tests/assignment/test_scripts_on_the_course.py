@@ -7,7 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pytest
+from scipy.spatial.distance import pdist
 
 from benchmarks.scripts import run_script
 from jobads.common.resources import NOTEBOOK_NAMES
@@ -34,8 +37,49 @@ def test_scripts_are_exact_silent_and_repeatable(working_directory):
     assert "Q1" in outputs[1] and "both vs description" in outputs[1]
 
 
-def test_embeddings_reach_their_accuracy_on_fresh_seeds(working_directory):
-    run_script("task1", DATA_DIR=str(COURSE_DATA))
-    runs = [run_script("task2_3", SEED=seed) for seed in range(2000, 2005)]
-    accuracy = sum(run.scores.loc["description", "accuracy"] for run in runs) / len(runs)
-    assert accuracy[["unweighted", "weighted"]].min() >= 0.88
+@pytest.fixture(scope="module")
+def seed_runs(tmp_path_factory):
+    """task2_3 on five seeds that played no part in choosing a setting or a sentence."""
+    parameters = {"OUTPUT_DIR": str(tmp_path_factory.mktemp("seed_runs"))}
+    stop_words_file = str(ROOT / "stopwords_en.txt")
+    run_script("task1", DATA_DIR=str(COURSE_DATA), STOP_WORDS_FILE=stop_words_file, **parameters)
+    return [run_script("task2_3", SEED=seed, **parameters) for seed in range(2000, 2005)]
+
+
+def test_every_representation_reaches_its_accuracy(seed_runs):
+    assert (sum(run.q1_accuracy["mean"] for run in seed_runs) / len(seed_runs)).min() >= 0.88
+
+
+def test_answer_to_q1_holds_on_every_seed(seed_runs):
+    for run in seed_runs:
+        assert run.q1_accuracy["mean"].between(0.87, 0.9).all()
+        assert not run.q1_differences["significant"].any()
+    assert len({tuple(run.q1_accuracy["mean"].sort_values().index) for run in seed_runs}) > 1
+
+
+def test_answer_to_q2_holds_on_every_seed(seed_runs):
+    for run in seed_runs:
+        replaced, description_added, title_added = (
+            run.q2_differences.filter(like=pair, axis="index")
+            for pair in ("description vs title", "both vs title", "both vs description")
+        )
+        assert (run.q2_accuracy.idxmin() == "title").all()
+        assert replaced["difference (points)"].min() >= 3
+        assert replaced["difference (points)"].idxmin().endswith("(count)")
+        assert description_added["difference (points)"].min() >= 5
+        assert description_added["significant"].all() and not title_added["significant"].any()
+        assert title_added["difference (points)"].min() > -0.5
+        assert 0.5 <= title_added["difference (points)"].mean() < 2
+
+
+def test_commentary_on_words_and_errors_holds_on_every_seed(seed_runs):
+    for run in seed_runs:
+        expected = {"engineer": "engineers", "nurse": "rgn", "commission": "uncapped"}
+        assert all(expected[word] in run.neighbours[word].split(", ") for word in expected)
+        sales_words = set(run.word_weights["Sales"].nlargest(8).index)
+        assert sales_words >= {"commission", "ote", "salestarget"}
+        # Among the six pairs in alphabetical order, index 2 is Accounting_Finance and Sales.
+        centres = pd.DataFrame(run.points).groupby(run.ads["category"]).mean()
+        matrix = pd.crosstab(run.labels, run.predictions).to_numpy()
+        assert pdist(centres).argmin() == (matrix + matrix.T)[np.triu_indices(4, 1)].argmax() == 2
+        assert min(centres.index, key=lambda name: run.report[name]["f1-score"]) == "Sales"

@@ -1,5 +1,7 @@
+import io
 import json
 import shutil
+from contextlib import redirect_stdout
 from dataclasses import asdict
 from pathlib import Path
 
@@ -92,11 +94,11 @@ CLEAN_TEXT = "Title: Café chef\nWebindex: 7\nCompany: A: B\nDescription: £9 an
 )
 def test_ad_is_independent_of_encoding_and_layout(tmp_path, text, encoding):
     (tmp_path / "ad.txt").write_bytes(text.encode(encoding))
-    assert task1.parse_ad(task1.read_text(tmp_path / "ad.txt")) == FIELDS
+    assert task1.parse_ad(task1.read_text(tmp_path / "ad.txt"), "ad.txt") == FIELDS
 
 
 def test_headings_inside_a_description_are_text():
-    ad = task1.parse_ad("Title: t\nDescription: a\nCompany: b\nDescription: c\nTitle: d")
+    ad = task1.parse_ad("Title: t\nDescription: a\nCompany: b\nDescription: c\nTitle: d", "ad.txt")
     assert ad == {"title": "t", "description": "a Company: b Description: c Title: d"}
 
 
@@ -106,7 +108,7 @@ single_line = st.text(st.characters(codec="utf-8", exclude_characters="\r\n\0"))
 @given(single_line, single_line, single_line.filter(bool))
 def test_written_ad_round_trips(title, description, company):
     fields = {"title": title, "webindex": "1", "company": company, "description": description}
-    assert task1.parse_ad(ad_file.format_ad_file(Ad(**fields)).decode()) == fields
+    assert task1.parse_ad(ad_file.format_ad_file(Ad(**fields)).decode(), "ad.txt") == fields
 
 
 LINES = ["Title: t", " title :u", "Company: c", "COMPANY:", "Description: d", "text", "", "a: b"]
@@ -118,14 +120,15 @@ def test_parser_agrees_with_the_package(lines, line_end, random):
     random.shuffle(lines)
     text, unused_lines = line_end.join(lines), []
     expected = asdict(ad_file.parse_ad(text, unused_lines=unused_lines))
-    fields = task1.parse_ad(text)
+    with redirect_stdout(io.StringIO()) as stdout:
+        fields = task1.parse_ad(text, "ad.txt")
     assert {name: fields.get(name, "") for name in FIELDS} == {n: expected[n] for n in FIELDS}
-    assert ("other" in fields) == bool(unused_lines)
+    assert stdout.getvalue().count("ad.txt: ignored") == len(unused_lines)
 
 
 @pytest.mark.parametrize("directory", [SAMPLE, pytest.param(COURSE_DATA, marks=needs_shared)])
 def test_reader_agrees_with_the_package(monkeypatch, directory):
-    monkeypatch.setattr(task1, "DATA_DIR", str(directory))
+    monkeypatch.setattr(task1, "ad_files", list(directory.glob("*/*.txt")), raising=False)
     ads = ad_file.read_ad_files(list(directory.glob("*/*.txt")))
     assert len(ads) > 100
     for ad in ads:
@@ -149,20 +152,37 @@ def test_hidden_files_and_the_sample_are_not_read(data_directory):
         Path("data", name).parent.mkdir(parents=True, exist_ok=True)
         Path("data", name).write_bytes(b"\0")
     shutil.copytree("data/A", "data/A/.ipynb_checkpoints")
+    shutil.copytree("data/B", "data/.jobads-interrupted/B")
     run_script("task1", TOP_WORDS=1)
     assert read_saved_ads() == expected
 
 
-def test_unknown_line_is_reported(data_directory, capsys):
+def test_unknown_line_is_reported_without_an_absolute_path(data_directory, capsys):
     Path("data/B/Job_9.txt").write_text("Salary: 9\nWebindex: 9\nDescription: d")
-    run_script("task1", TOP_WORDS=1)
-    assert "Job_9.txt: ignored a line" in capsys.readouterr().out
+    run_script("task1", TOP_WORDS=1, DATA_DIR=str(data_directory))
+    assert "\nB/Job_9.txt: ignored a line" in "\n" + capsys.readouterr().out
 
 
-def test_without_ads_the_message_explains_how_to_run_the_sample(working_directory):
+def test_ads_in_an_extracted_zip_file_are_read(working_directory):
+    write_ads(Path("data/data"), ADS)
     shutil.copytree(SAMPLE, "data/sample")
+    assert run_script("task1", TOP_WORDS=1).vocab_lines == [
+        "kpi's:0\n",
+        "part-time:1\n",
+        "pear:2\n",
+    ]
+    assert [ad["category"] for ad in read_saved_ads()[1:]] == ["A", "A", "B"]
+
+
+def test_lengths_before_and_after_cleaning(data_directory):
+    assert run_script("task1", TOP_WORDS=1).lengths.values.tolist() == [[5, 3], [8, 5], [2, 0]]
+
+
+def test_only_a_zip_file_gives_the_advice_to_extract_it(working_directory):
+    shutil.copytree(SAMPLE, "data/sample")
+    shutil.make_archive("data/ads", "zip", SAMPLE)
     Path("vocab.txt").write_text("real:0\n")
-    with pytest.raises(FileNotFoundError, match='DATA_DIR = "data/sample"'):
+    with pytest.raises(FileNotFoundError, match="zipped, extract them"):
         run_script("task1")
     run_script("task1", DATA_DIR="data/sample", OUTPUT_DIR="sample_output")
     assert Path("vocab.txt").read_text() == "real:0\n"
@@ -183,12 +203,12 @@ INVALID_ADS = {
     "no webindex": ("B", b"Description: d", "Webindex that is an integer"),
     "text webindex": ("B", b"Webindex: x1\nDescription: d", "Webindex that is an integer"),
     "repeated webindex": ("B", b"Webindex: 030\nDescription: d", "same webindex"),
-    "two ads": ("B", b"Webindex: 8\nDescription: d\nWebindex: 9", "more than one Webindex"),
+    "two ads": ("B", b"Webindex: 8\nDescription: d\nWebindex: 9", "one Webindex"),
     "empty": ("B", b"", "needs a Description"),
     "only a byte-order mark": ("B", b"\xef\xbb\xbf\r\n", "needs a Description"),
     "binary": ("B", b"\x89PNG\0\0", "needs a Description"),
-    "too deep": ("B/2023", b"Webindex: 9\nDescription: d", "directly inside"),
-    "no category": (".", b"Webindex: 9\nDescription: d", "directly inside"),
+    "too deep": ("B/2023", b"Webindex: 9\nDescription: d", "directly in data/<category>"),
+    "no category": (".", b"Webindex: 9\nDescription: d", "directly in data/<category>"),
 }
 
 
@@ -209,8 +229,7 @@ def test_invalid_ad_is_named_and_nothing_is_written(data_directory, parent, cont
         ({"STOP_WORDS_FILE": "none.txt"}, "none.txt"),
         ({}, "vocabulary is empty"),
         ({"MIN_WORD_LENGTH": 99}, "vocabulary is empty"),
-        ({"DATA_DIR": "nowhere"}, "put them in nowhere"),
-        ({"DATA_DIR": "data/A"}, "directly inside data/A/<category>"),
+        ({"DATA_DIR": "nowhere"}, "No ads in nowhere"),
     ],
 )
 def test_invalid_parameters_stop_before_writing(data_directory, parameters, message):

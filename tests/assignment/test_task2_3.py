@@ -1,4 +1,5 @@
 import math
+import re
 import shutil
 from collections import Counter
 from contextlib import chdir
@@ -12,8 +13,10 @@ from gensim.models import KeyedVectors
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.model_selection import cross_validate
+from sklearn.feature_extraction.text import CountVectorizer
+from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 
 from benchmarks.scripts import run_script
@@ -29,6 +32,12 @@ from tests.helpers import (
 
 task = load_definitions(ROOT / "task2_3.py")
 WORDS = ["a-b", "kpi's", "nan", "null"]
+QUICK = {"REPEAT_COUNT": 1, "WORKER_COUNT": 1, "FOLD_COUNT": 2}
+# The two Python blocks that the notebook's last Markdown cell offers to students.
+ENTRIES_CODE, COMPARISON_CODE = (
+    re.sub("(?m)^# ", "", block)
+    for block in re.findall(r"(?s)```python\n(.*?)# ```", (ROOT / "task2_3.py").read_text("utf-8"))
+)
 TRADES = {"$a_b$ <i>": ["ward", "nurse", "care"], "_null": ["audit", "tax", "ledger"]}
 
 
@@ -44,97 +53,149 @@ def prepare_small_ads(sizes, has_titles=False, extra_ads=()):
 
 
 @pytest.fixture(scope="module")
-def sample_run(tmp_path_factory):
-    """Both scripts on the first ten ads of each of the sample's categories."""
-    with chdir(tmp_path_factory.mktemp("sample_run")):
+def sample_files(tmp_path_factory):
+    """Task 1's output directory, for the first ten ads of each of the sample's categories."""
+    with chdir(tmp_path_factory.mktemp("sample_files")):
         for directory in SAMPLE.glob("*/"):
             Path("data", directory.name).mkdir(parents=True)
             for path in sorted(directory.iterdir())[:10]:
                 shutil.copy(path, Path("data", directory.name))
         run_script("task1", STOP_WORDS_FILE=str(ROOT / "stopwords_en.txt"), TOP_WORDS=5)
-        return run_script("task2_3")
+        return str(Path.cwd())
+
+
+@pytest.fixture(scope="module")
+def sample_run(sample_files):
+    return run_script("task2_3", OUTPUT_DIR=sample_files, **QUICK)
+
+
+def get_accuracies(scores, text, representation):
+    rows = scores[(scores["text"] == text) & (scores["representation"] == representation)]
+    return rows["accuracy"].tolist()
+
+
+def score_counts(run, column, vectorizer):
+    """Return each fold's accuracy on `column`, computed without the notebook's functions."""
+    texts, labels = (run.eligible_ads[name].to_numpy(str) for name in (column, "category"))
+    accuracies = []
+    for train, test in run.folds:
+        model = LogisticRegression(solver="newton-cg", tol=1e-3)
+        model.fit(3 * normalize(vectorizer.fit_transform(texts[train])), labels[train])
+        accuracies.append(
+            model.score(3 * normalize(vectorizer.transform(texts[test])), labels[test])
+        )
+    return accuracies
 
 
 @given(st.lists(st.sampled_from(WORDS)))
-def test_count_vector_equals_a_plain_count(tokens):
-    row = task.count_words((" ".join(tokens),), tuple(WORDS))
-    line = task.format_count_vector("7", row.indices.tolist()[::-1], row.data.tolist()[::-1])
-    pairs = sorted(Counter(map(WORDS.index, tokens)).items())
-    assert line == "#7," + ",".join(f"{index}:{count}" for index, count in pairs) + "\n"
+def test_count_vector_line_equals_a_plain_count(tokens):
+    counts = Counter(map(WORDS.index, tokens))
+    line = task.format_count_vector("7", list(counts), list(counts.values()))
+    assert line == "#7," + ",".join(f"{i}:{counts[i]}" for i in range(4) if counts[i]) + "\n"
 
 
-def test_embeddings_match_values_computed_by_hand(monkeypatch):
+def test_embeddings_match_values_computed_by_hand():
     vectors = KeyedVectors(2)
-    vectors.add_vectors(["a", "b"], [[3, 0], [0, 6]])
-    monkeypatch.setattr(task, "get_word_vectors", lambda *_: {"description_words": vectors})
-    ads = pd.DataFrame({"title_words": "", "description_words": ["a a b c", "a", "c", "b b b"]})
+    vectors.add_vectors(["b", "a"], [[0, 6], [3, 0]])
+    texts = ["a a b c", "a", "c", "b b b"]
     unweighted, weighted = (
-        task.DocumentEmbedding("description_words", use_idf).fit(ads[:2]).transform(ads)
-        for use_idf in (False, True)
+        task.REPRESENTATIONS[name](vectors).fit(texts[:2]).transform(texts)
+        for name in ("unweighted", "weighted")
     )
     idf_b = math.log(3 / 2) + 1  # "b" is in one of the two training ads; "a" is in both: IDF 1
     np.testing.assert_allclose(unweighted, [[2, 2], [3, 0], [0, 0], [0, 6]])
     np.testing.assert_allclose(weighted[0], np.array([6, 6 * idf_b]) / (2 + idf_b))
 
 
-@pytest.mark.parametrize(
-    ("wins", "losses", "test_count", "expected_p"),
-    # Of 10 fair trials, a split of 9 to 1 or worse has probability 2 * (1 + 10) / 1024.
-    [(9, 1, 1, 22 / 1024), (9, 1, 3, 66 / 1024), (1, 9, 2, 44 / 1024), (3, 3, 3, 1), (0, 0, 1, 1)],
-)
-def test_mcnemar_matches_the_binomial_distribution(wins, losses, test_count, expected_p):
-    pairs = [(True, False)] * wins + [(False, True)] * losses + [(False, False)] * 5
-    outcomes = pd.DataFrame(pairs + [(True, True)] * (50 - len(pairs)))
-    assert task.compare_models(outcomes[0], outcomes[1], test_count) == {
-        "lead (points)": 2 * (wins - losses),
-        "only first correct": wins,
-        "only second correct": losses,
-        "p": "0.021" if wins != losses else "1",
-        "corrected p": f"{expected_p:.2g}",
-        "significant": expected_p < 0.05,
-    }
+def test_embeddings_are_centred_on_the_training_ads_alone():
+    vectors = KeyedVectors(2)
+    vectors.add_vectors(["a", "b", "c"], [[0, 1], [2, 1], [4, 5]])
+    embedder = task.create_embedder(vectors, use_idf=False)
+    training, test = task.build_features(embedder, ["a", "b"], ["c"])
+    np.testing.assert_allclose(training, [[-3, 0], [3, 0]])
+    np.testing.assert_allclose(test, [[1.8, 2.4]])  # (3, 4), scaled to length 3
 
 
-def test_language_model_is_trained_once_for_task_2_and_once_per_fold(sample_run):
-    assert sample_run.learn_word_vectors.cache_info().misses == 1 + 5
-    assert len(sample_run.q1_tests) == 3 and len(sample_run.q2_tests) == 9
+# The quantiles of Student's t with 4 degrees of freedom, at 0.975 and 0.995, from a printed table.
+@pytest.mark.parametrize(("pair_count", "t_value"), [(1, 2.776), (5, 4.604)])
+def test_interval_matches_a_case_computed_by_hand(pair_count, t_value):
+    rows = [
+        (1, fold, f"text {index}", name, 0.5 + fold / 50 + gain * (name == "b"))
+        for fold, gain in enumerate([0.02, 0.03, 0.04, 0.05, 0.06])
+        for index in range(pair_count)
+        for name in "ab"
+    ]
+    scores = pd.DataFrame(rows, columns=["repeat", "fold", "text", "representation", "accuracy"])
+    table = task.compare_models(scores, "representation")
+    margin = t_value * math.sqrt(2.5 * (1 / 5 + 1 / 4))  # the gains' variance is 2.5 points squared
+    assert len(table) == pair_count
+    expected = [4, round(4 - margin, 1), round(4 + margin, 1), pair_count == 1]
+    assert table.loc["b vs a (text 0)"].tolist() == expected
 
 
-@pytest.mark.parametrize("representation", ["count", "unweighted", "weighted"])
-def test_predictions_come_from_models_fitted_without_the_test_ads(sample_run, representation):
-    data, labels = sample_run.eligible_ads, sample_run.labels
-    for train, test in sample_run.folds.split():
-        model = sample_run.build_pipeline(representation, "both")
-        model.fit(data.iloc[train], labels[train])
-        expected = [model.predict(data.iloc[[row]])[0] for row in test[:3]]
-        assert sample_run.predictions["both", representation][test[:3]].tolist() == expected
+def test_fold_scores_is_one_long_table(sample_run):
+    scores = sample_run.fold_scores
+    assert list(scores) == ["repeat", "fold", "text", "representation", "accuracy"]
+    assert len(scores.drop_duplicates(list(scores)[:4])) == len(scores) == 2 * 9
+    assert (len(sample_run.q1_differences), len(sample_run.q2_differences)) == (3, 9)
+    expected = score_counts(sample_run, "description_words", CountVectorizer(analyzer=str.split))
+    assert get_accuracies(scores, "description", "count") == expected
 
 
-@pytest.mark.parametrize("embedding", ["fasttext", "word2vec"])
-def test_titles_train_the_title_vectors_only(monkeypatch, embedding):
-    monkeypatch.setattr(task, "vocabulary", ["care", "ward"], raising=False)
-    monkeypatch.setattr(task, "title_vocabulary", ["sales", "ward"], raising=False)
-    descriptions = ("care ward care ward",) * 50
-    with_titles = task.learn_word_vectors(embedding, descriptions, ("sales ward", "") * 25)
-    without_titles = task.learn_word_vectors(embedding, descriptions, ("",) * 50)
-    np.testing.assert_array_equal(
-        with_titles["description_words"].vectors, without_titles["description_words"].vectors
+def test_word_vectors_are_learned_from_one_column_of_the_training_ads(sample_run, monkeypatch):
+    calls, train_word_vectors = [], sample_run.train_word_vectors
+
+    def record_call(name, texts):
+        calls.append(list(texts))
+        return train_word_vectors(name, texts[:2])
+
+    monkeypatch.setattr(sample_run, "train_word_vectors", record_call)
+    sample_run.cross_validate_models(LinearSVC(), "fasttext")
+    assert calls == [
+        list(sample_run.eligible_ads[column].iloc[train])
+        for train, _ in sample_run.folds
+        for column in ("description_words", "title_words")
+    ]
+
+
+def test_added_representation_and_text_get_their_own_scores(sample_files, sample_run):
+    anchor = "fold_scores = cross_validate_models("
+    run = run_script("task2_3", {anchor: ENTRIES_CODE + anchor}, OUTPUT_DIR=sample_files, **QUICK)
+    scores = run.fold_scores
+    expected = score_counts(run, "description_words", CountVectorizer(ngram_range=(1, 2)))
+    assert get_accuracies(scores, "description", "bigram") == expected
+    expected = score_counts(run, "company", CountVectorizer(analyzer=str.split))
+    assert get_accuracies(scores, "company", "count") == expected
+    assert run.q2_accuracy.shape == (4, 4) and run.q2_accuracy.notna().all(axis=None)
+    assert (len(run.q1_differences), len(run.q2_differences)) == (6, 24)
+    assert len(scores.merge(sample_run.fold_scores)) == 2 * 9  # the other scores are unchanged
+
+
+def test_one_cell_compares_two_classifiers(sample_run):
+    namespace = vars(sample_run).copy()
+    *statements, expression = COMPARISON_CODE.splitlines()
+    exec("\n".join(statements), namespace)
+    svm, logistic = (
+        np.mean(get_accuracies(namespace[name], "title", "count"))
+        for name in ("svm_scores", "fold_scores")
     )
-    assert "sales" in with_titles["title_words"]
-    assert not np.allclose(
-        with_titles["title_words"]["ward"], without_titles["title_words"]["ward"]
-    )
+    table = eval(expression, namespace)
+    assert len(table) == 9 and table["difference (points)"].any()
+    difference = table.loc["SVM vs logistic (title, count)", "difference (points)"]
+    assert difference == round(100 * (svm - logistic), 1)
 
 
-def test_language_model_reads_only_the_training_ads(monkeypatch):
-    calls = []
-    vectors = KeyedVectors(1)
-    vectors.add_vectors(["ward"], [[1]])
-    result = {"title_words": vectors}
-    monkeypatch.setattr(task, "learn_word_vectors", lambda *call: calls.append(call) or result)
-    ads = pd.DataFrame({"title_words": ["nurse", "", "x"], "description_words": ["ward", "a", "y"]})
-    task.DocumentEmbedding("title_words", use_idf=True).fit(ads[:2]).transform(ads)
-    assert calls == [("fasttext", ("ward", "a"), ("nurse", ""))]
+def test_changed_settings_reach_the_workers_and_only_the_embeddings(sample_run, monkeypatch):
+    def compute_scores():
+        return sample_run.cross_validate_models(sample_run.CLASSIFIER, "fasttext")
+
+    monkeypatch.setattr(sample_run, "WORKER_COUNT", 2)
+    assert compute_scores().equals(sample_run.fold_scores)
+    settings = sample_run.WORD2VEC_SETTINGS | {"vector_size": 1}
+    monkeypatch.setattr(sample_run, "WORD2VEC_SETTINGS", settings)
+    scores = compute_scores()
+    is_changed = scores["accuracy"] != sample_run.fold_scores["accuracy"]
+    assert set(scores["representation"][is_changed]) == {"unweighted", "weighted"}
 
 
 @pytest.mark.parametrize(
@@ -150,15 +211,23 @@ def test_pretrained_files_load(tmp_path, name, options):
     vectors = KeyedVectors(2)
     vectors.add_vectors(["nurse", "ward"], [[1, 2], [3, 4]])
     vectors.save_word2vec_format(str(tmp_path / name), **options)
-    loaded = task.load_language_model(str(tmp_path / name))
-    assert loaded[["ward", "nurse"]].tolist() == [[3, 4], [1, 2]]
+    loaded = task.load_embedding(str(tmp_path / name), {"ward", "unknown"})
+    assert loaded.index_to_key == ["ward"] and loaded.vectors.tolist() == [[3, 4]]
 
 
 def test_only_a_gensim_data_name_is_downloaded(monkeypatch):
-    monkeypatch.setattr(gensim.downloader, "load", lambda name: f"downloaded {name}")
-    assert task.load_language_model("glove-twitter-25") == "downloaded glove-twitter-25"
+    vectors = KeyedVectors(1)
+    vectors.add_vectors(["ward"], [[7]])
+    monkeypatch.setattr(gensim.downloader, "load", {"glove-twitter-25": vectors}.get)
+    assert task.load_embedding("glove-twitter-25", {"ward"})["ward"] == [7]
     with pytest.raises(FileNotFoundError, match=r"glove-25\.txt"):
-        task.load_language_model("glove-25.txt")
+        task.load_embedding("glove-25.txt", {"ward"})
+
+
+def test_running_before_task_1_gives_the_remedy(working_directory):
+    shutil.copy(ROOT / "vocab.txt", working_directory)  # as in a fresh clone
+    with pytest.raises(FileNotFoundError, match=r"run task1\.ipynb first"):
+        run_script("task2_3")
 
 
 @pytest.mark.parametrize("name", ["vocab.txt", "job_ads.txt"])
@@ -174,15 +243,28 @@ def test_truncated_task1_file_is_rejected(working_directory, name):
 def test_two_categories_with_copies_an_empty_ad_and_no_titles(working_directory, capsys):
     copies = [(category, 100 + n, "", "ward nurse care") for n, category in enumerate(TRADES)]
     prepare_small_ads((6, 5), extra_ads=copies)
-    run = run_script("task2_3")
+    run = run_script("task2_3", WORKER_COUNT=1)
     assert Path("count_vectors.txt").read_text().splitlines()[:2] == ["#1,", "#2,1:1,3:1,5:1"]
     stdout = capsys.readouterr().out
-    assert "fewer than 5 different ads: ['tiny']" in stdout and "no ad has a title" in stdout
+    assert (
+        "fewer than 5 different ads: ['tiny']" in stdout
+        and "0 of the 13 ads have a title" in stdout
+    )
     assert Counter(run.labels) == {"$a_b$ <i>": 7, "_null": 6}
-    assert run.fold_numbers.groupby(run.eligible_ads["description_words"]).nunique().max() == 1
-    assert run.fold_numbers.groupby(run.labels).nunique().tolist() == [5, 5]
-    assert run.is_correct["description", "count"].tolist() == [True] * 12 + [False]
+    assert run.fold_scores["repeat"].tolist() == [1] * 15 + [2] * 15 + [3] * 15
+    descriptions = run.eligible_ads["description_words"]
+    for train, test in run.folds:
+        assert not set(descriptions.iloc[train]) & set(descriptions.iloc[test])
+        assert run.labels.iloc[test].nunique() == 2
+    assert Counter(row for _, test in run.folds for row in test) == dict.fromkeys(range(13), 3)
+    assert (run.predictions == run.labels).tolist() == [True] * 12 + [False]
     assert run.word_weights["_null"].idxmax() in TRADES["_null"]
+
+
+def test_large_collection_is_not_repeated(working_directory):
+    prepare_small_ads((5, 5))
+    run = run_script("task2_3", WORKER_COUNT=1, LARGE_AD_COUNT=10)
+    assert set(run.fold_scores["repeat"]) == {1} and set(run.fold_scores["fold"]) == {1, 2, 3, 4, 5}
 
 
 def test_task_3_stops_after_task_2_with_one_large_category(working_directory):
@@ -200,29 +282,16 @@ def test_task_3_stops_after_task_2_with_one_large_category(working_directory):
 )
 def test_other_classifiers_with_word2vec(working_directory, classifier):
     prepare_small_ads((5, 5), has_titles=True)
-    run = run_script("task2_3", CLASSIFIER=classifier, EMBEDDING="Word2Vec")
-    assert "nurses" not in run.train_language_model("word2vec", ("nurse ward",)).wv  # no n-grams
-    assert run.pipeline[-1] is classifier
-    assert run.scores.loc["both", "accuracy"].min() >= 0.9
+    run = run_script("task2_3", CLASSIFIER=classifier, EMBEDDING="Word2Vec", **QUICK)
+    assert type(run.word_vectors) is KeyedVectors  # FastText's is a subclass
+    assert type(run.fit_classifier(classifier, np.eye(2), [0, 1])[-1]) is type(classifier)
+    assert run.q2_accuracy.loc["both"].min() >= 0.9
     assert run.word_weights["_null"].idxmax() in TRADES["_null"]
 
 
 @pytest.fixture
 def course_files(working_directory):
     run_script("task1", DATA_DIR=str(COURSE_DATA))
-
-
-@pytest.mark.slow
-@needs_shared
-def test_regularisation_is_chosen_inside_the_grid(course_files):
-    run = run_script("task2_3")
-    for text, representation in run.models:
-        pipeline = run.build_pipeline(representation, text)
-        result = cross_validate(
-            pipeline, run.eligible_ads, run.labels, cv=run.folds, return_estimator=True
-        )
-        for *_, classifier in result["estimator"]:
-            assert classifier.alphas_.min() < classifier.alpha_ < classifier.alphas_.max()
 
 
 @pytest.mark.slow
@@ -237,6 +306,6 @@ def test_regularisation_is_chosen_inside_the_grid(course_files):
     ids=["pretrained", "word2vec and LinearSVC", "random forest"],
 )
 def test_edited_parameters_on_the_course(course_files, parameters, dimensions):
-    run = run_script("task2_3", **parameters)
+    run = run_script("task2_3", REPEAT_COUNT=1, **parameters)
     assert run.features["weighted"].shape == (776, dimensions)
-    assert run.scores.loc["description", "accuracy"].min() > 0.85
+    assert run.q1_accuracy["mean"].min() > 0.85
