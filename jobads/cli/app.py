@@ -60,7 +60,7 @@ def parse_global_options(
     pass
 
 
-def main() -> None:
+def _configure_process() -> None:
     # A background job starts with SIGINT ignored, so the default handler is set explicitly.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     # SIGTERM and SIGHUP run the same cleanup as Ctrl-C. Under nohup, SIGHUP stays ignored.
@@ -73,8 +73,13 @@ def main() -> None:
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)
     logger.propagate = False
+
+
+def main() -> None:
+    _configure_process()
     try:
-        app(prog_name="jobads")
+        # On Windows, Typer would expand %VAR%, $$ and * in an ad's title or description.
+        app(prog_name="jobads", windows_expand_args=False)
     except UserError as error:
         sys.exit(f"Error: {error}")
     except OSError as error:

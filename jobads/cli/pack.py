@@ -7,8 +7,6 @@ from typing import Annotated
 import typer
 
 from jobads.cli.options import SubmissionArgument
-from jobads.cli.output import print_notices
-from jobads.cli.progress import display_progress
 
 
 def run_command(
@@ -17,6 +15,10 @@ def run_command(
         list[Path] | None,
         typer.Option(metavar="PATH", help="Also pack this file or directory of DIR. Repeatable."),
     ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="NAME.zip", help="The archive. By default DIR/submission.zip."),
+    ] = None,
 ) -> None:
     """Write submission.zip, if its notebooks reproduce its output files.
 
@@ -24,9 +26,7 @@ def run_command(
     """
     from jobads.submission.pack import pack_submission
 
-    with display_progress() as report_progress:
-        result = pack_submission(directory, include or [], report_progress)
-    print_notices(result.notices)
+    result = pack_submission(directory, include or [], out)
     print("The check found no faults, and the archive's notebooks reproduce its output files.")
     print(f"Wrote {result.archive_path}:")
     ad_counts = Counter(name.rpartition("/")[0] for name in result.ad_names)

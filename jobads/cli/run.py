@@ -1,14 +1,12 @@
 """`jobads run`."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from jobads.cli.options import DataArgument
-from jobads.cli.output import print_notices, print_run_summary
-from jobads.cli.progress import display_progress
+from jobads.cli.output import print_run_summary
 
 
 def run_command(
@@ -33,12 +31,9 @@ def run_command(
 
     Runs the notebooks in this directory, with your edits, or else our own.
     """
-    from jobads.submission.run import SubmissionRun
+    from jobads.submission.run import prepare_run
 
-    with ExitStack() as stack:
-        run = SubmissionRun(stack, data, out)
+    with prepare_run(data, out) as run:
         print(*run.input_descriptions, sep="\n", flush=True)
-        with display_progress() as report_progress:
-            result = run.execute(embedding, report_progress)
-    print_notices(result.notices)
+        result = run.execute(embedding)
     print_run_summary(result.headline, result.written_files)

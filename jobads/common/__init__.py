@@ -1,1 +1,1 @@
-"""What every subpackage may import: errors, progress, bundled files, atomic publishing."""
+"""What every subpackage may import: errors, progress, bundled files, writing files."""

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable
 
 logger = logging.getLogger(__name__)
 
@@ -20,22 +20,3 @@ def iterate_with_progress[T](
     from rich.progress import track
 
     return track(items, escape(description), total, console=Console(stderr=True), transient=True)
-
-
-# The arguments are the stage's description, the completed count and the total count.
-type ProgressCallback = Callable[[str, int, int], None]
-
-
-def ignore_progress(description: str, completed: int, total: int) -> None:
-    """The default `ProgressCallback`, which displays nothing."""
-
-
-def track_progress[T](
-    items: Sequence[T], description: str, report_progress: ProgressCallback
-) -> Iterator[T]:
-    """Yield `items`, calling `report_progress` about a hundred times at most."""
-    interval = max(1, len(items) // 100)
-    for index, item in enumerate(items):
-        if index % interval == 0:
-            report_progress(description, index, len(items))
-        yield item

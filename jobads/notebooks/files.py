@@ -1,7 +1,9 @@
-"""Loading a notebook, and reading its tags and the metadata that jobads stores in it."""
+"""Loading a notebook, and reading its cells."""
 
+import ast
+import warnings
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
@@ -12,9 +14,10 @@ from jobads.common.errors import UserError
 def load_notebook(path: Path) -> NotebookNode:
     """Return the notebook in the .ipynb file at `path`."""
     try:
-        notebook = nbformat.convert(nbformat.reader.reads(path.read_text("utf-8-sig")), 4)
-        # The validation that nbconvert's exporters apply: editors may add keys of their own.
-        nbformat.validate(notebook, relax_add_props=True)
+        with warnings.catch_warnings(action="ignore"):  # validation adds missing cell ids
+            notebook = nbformat.convert(nbformat.reader.reads(path.read_text("utf-8-sig")), 4)
+            # The validation that nbconvert's exporters apply: editors may add keys of their own.
+            nbformat.validate(notebook, relax_add_props=True)
     except OSError:
         raise
     except Exception as error:  # nbformat raises many types for malformed input
@@ -28,10 +31,20 @@ def has_tag(cell: NotebookNode, *tags: str) -> bool:
     return any(tag in cell.metadata.get("tags", []) for tag in tags)
 
 
-def get_run_metadata(notebook: NotebookNode) -> dict[str, Any]:
-    """Return the mutable `jobads` metadata, which describes the notebook as it was last written.
+def get_sources(notebook: NotebookNode, cell_type: str) -> list[str]:
+    """Return the source of each cell of `cell_type`, which is "code" or "markdown"."""
+    return [cell.source for cell in notebook.cells if cell.cell_type == cell_type]
 
-    `exports`: the digests of its scripts. `copied`: its digest, if its original was elsewhere.
-    `choices`: the source of its injected cell. `synced`: version 0.1.0's digest of its cells.
-    """
-    return notebook.metadata.setdefault("jobads", {})
+
+def parse_code(source: str) -> ast.Module:
+    """Parse a code cell, which may hold IPython's magics. Invalid code gives an empty module."""
+    if source.lstrip().startswith("%%"):  # the body of %%time or %%capture is Python
+        source = source.lstrip().partition("\n")[2]
+    with warnings.catch_warnings(action="ignore"):
+        with suppress(SyntaxError):
+            return ast.parse(source)
+        from IPython.core.inputtransformer2 import TransformerManager  # a slow import
+
+        with suppress(SyntaxError):
+            return ast.parse(TransformerManager().transform_cell(source))
+    return ast.Module([], [])

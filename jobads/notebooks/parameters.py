@@ -1,4 +1,4 @@
-"""Reading a notebook's parameters, and recording one run's values in an injected cell."""
+"""Reading a notebook's parameters, and storing one run's values in an injected cell."""
 
 import ast
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 
 from jobads.common.errors import UserError
-from jobads.notebooks.files import get_run_metadata, has_tag
+from jobads.notebooks.files import has_tag, parse_code
 
 INJECTED_TAG = "injected-parameters"
 PARAMETER_TAGS = ("parameters", INJECTED_TAG)
@@ -20,14 +20,13 @@ def get_parameters(notebook: NotebookNode) -> dict[str, Any]:
     values = {}
     for cell in notebook.cells:
         if has_tag(cell, *PARAMETER_TAGS):
-            with suppress(SyntaxError):  # executing the cell reports it
-                for node in ast.parse(cell.source).body:
-                    match node:
-                        case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
-                            ast.Name(name), _, ast.expr() as value
-                        ):
-                            with suppress(ValueError, TypeError):
-                                values[name] = ast.literal_eval(value)
+            for node in parse_code(cell.source).body:
+                match node:
+                    case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+                        ast.Name(name), _, ast.expr() as value
+                    ):
+                        with suppress(ValueError, TypeError):
+                            values[name] = ast.literal_eval(value)
     return values
 
 
@@ -42,24 +41,22 @@ def format_assignments(values: Mapping[str, object]) -> str:
     return "\n".join(f"{name} = {value!r}" for name, value in values.items())
 
 
-def inject_parameters(notebook: NotebookNode, values: Mapping[str, object]) -> None:
-    """Record `values` in a cell after the parameters, replacing an earlier run's cell.
+def inject_parameters(notebook: NotebookNode, values: Mapping[str, object]) -> str:
+    """Assign `values` in a new cell after the parameters, and return that cell's source."""
+    if (index := find_parameters_end(notebook)) is None:
+        raise UserError(f"Cannot set {', '.join(values)}: no cell has the tag 'parameters'.")
+    source = f"# Set on the command line, for this run only.\n{format_assignments(values)}"
+    cell = new_code_cell(source, metadata={"tags": [INJECTED_TAG]})
+    if notebook.nbformat_minor < 5:  # cell ids came with format 4.5
+        del cell["id"]
+    notebook.cells.insert(index, cell)
+    return source
 
-    An injected cell that the user has edited is kept, as an ordinary parameter cell.
-    """
-    injected_source = get_run_metadata(notebook).pop("choices", None)
+
+def remove_injected_cell(notebook: NotebookNode, injected_source: str | None) -> None:
+    """Remove an earlier run's cell. If it was edited, it becomes an ordinary parameter cell."""
     for cell in [cell for cell in notebook.cells if has_tag(cell, INJECTED_TAG)]:
         if cell.source == injected_source:
             notebook.cells.remove(cell)
         else:
             cell.metadata.tags = ["parameters"]
-            if cell.get("id") == "choices":
-                cell.id = new_code_cell().id
-    if not values:
-        return
-    if (index := find_parameters_end(notebook)) is None:
-        raise UserError(f"Cannot set {', '.join(values)}: no cell has the tag 'parameters'.")
-    source = f"# Set on the command line, for this run only.\n{format_assignments(values)}"
-    cell = new_code_cell(source, metadata={"tags": [INJECTED_TAG]}, id="choices")
-    notebook.cells.insert(index, cell)
-    get_run_metadata(notebook)["choices"] = source

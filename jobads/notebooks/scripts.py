@@ -14,6 +14,7 @@ from nbformat import NotebookNode
 # What varies between two exports of one notebook: the execution counts and the tool's version.
 _VOLATILE_LINE = re.compile(r"# In\[[\d ]*\]:|#\s+jupytext_version: .*|")
 _METADATA_LINE = re.compile(r"# %%( .*)?|#!.*|# (-\*- )?coding: .*")
+_COMMAND_END = re.compile(r""" +(?=['"]\)$)""")
 _JUPYTEXT_HEADER = re.compile(r"^# ---\n# jupyter:\n(?:#.*\n)*?# ---$", re.MULTILINE)
 
 
@@ -91,9 +92,18 @@ def _number_lines(script: str, include_metadata: bool) -> list[tuple[int, str]]:
     script = "\n".join(map(str.rstrip, re.split(r"\r\n?|\n", script)))
     if not include_metadata:
         script = _JUPYTEXT_HEADER.sub(lambda match: "\n" * match[0].count("\n"), script, count=1)
+    lines: list[tuple[int, str]] = []
+    for number, line in enumerate(script.split("\n"), 1):
+        # Older versions of IPython join continued lines, and keep the spaces after a ! command.
+        if "get_ipython()" in line:
+            line = _COMMAND_END.sub("", line)
+        if lines and lines[-1][1].endswith("\\"):
+            lines[-1] = (lines[-1][0], lines[-1][1][:-1] + line)
+        else:
+            lines.append((number, line))
     return [
         (number, line)
-        for number, line in enumerate(script.split("\n"), 1)
+        for number, line in lines
         if not _VOLATILE_LINE.fullmatch(line)
         and (include_metadata or not _METADATA_LINE.fullmatch(line))
     ]

@@ -1,6 +1,6 @@
-"""Executing a study's notebook, and publishing the files that it writes."""
+"""Executing a study's notebook, and copying the files that it writes to the output directory."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -9,26 +9,31 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_output
 
 from jobads.common.errors import UserError
-from jobads.common.progress import ProgressCallback, ignore_progress
-from jobads.common.publish import publish_files
+from jobads.common.files import copy_entries
 from jobads.common.resources import BUNDLE_DIRECTORY
 from jobads.notebooks.execution import start_kernel
-from jobads.notebooks.export import SAMPLE_MARKER, get_headline, write_notebook_files
+from jobads.notebooks.export import (
+    SAMPLE_LABEL,
+    SAMPLE_NOTICE,
+    export_notebook,
+    get_headline,
+    write_texts,
+)
 from jobads.notebooks.files import has_tag, load_notebook
 from jobads.notebooks.parameters import inject_parameters
-from jobads.notebooks.protection import protect_output_directory
+from jobads.notebooks.protection import protect_notebook, protect_output_directory
+from jobads.notebooks.record import RunRecord, get_record_path, read_record, write_record
 
 STUDIES_DIRECTORY = BUNDLE_DIRECTORY / "studies"
-SAMPLE_NOTICE = f"{SAMPLE_MARKER} on the model-written and model-labelled sample ads."
+RESULTS_FILENAME = "results.csv"
 
 
 @dataclass(frozen=True)
 class StudyResult:
-    """The text of the notebook's `headline` cells, the published paths, and notices to print."""
+    """The text of the notebook's `headline` cells, and the paths in the output directory."""
 
     headline: str
     written_files: list[Path]
-    notices: list[str]
 
 
 def run_study(
@@ -38,38 +43,44 @@ def run_study(
     is_sample: bool,
     parameters: Mapping[str, object] | None = None,
     overrides: Mapping[str, object] | None = None,
-    notices: Iterable[str] = (),
-    report_progress: ProgressCallback = ignore_progress,
 ) -> StudyResult:
-    """Execute studies/NAME.ipynb in a temporary directory, and publish all that it leaves there.
+    """Execute studies/NAME.ipynb in a temporary directory, and copy all that it leaves there.
 
-    `parameters` are recorded in the published notebook. `overrides` are not, and take precedence.
+    `parameters` are stored in the executed notebook. `overrides` are not, and take precedence.
     """
     check_output_directory(name, output_directory, is_sample=is_sample)
-    notebook = _load_study(name)
-    inject_parameters(notebook, parameters or {})
-    with TemporaryDirectory(prefix="jobads-") as temporary_directory:
+    notebook, record = _load_study(name), RunRecord(is_sample)
+    if parameters:
+        inject_parameters(notebook, parameters)
+    with TemporaryDirectory(prefix="jobads-", ignore_cleanup_errors=True) as temporary_directory:
         working_directory = Path(temporary_directory)
         with start_kernel(working_directory) as kernel:
-            all_overrides = {**(overrides or {}), "OUTPUT_DIR": "."}
-            kernel.execute_notebook(name, notebook, all_overrides, report_progress)
-        if is_sample and SAMPLE_MARKER not in get_headline(notebook):
+            kernel.execute_notebook(name, notebook, {**(overrides or {}), "OUTPUT_DIR": "."})
+        if is_sample and SAMPLE_LABEL not in get_headline(notebook):
             cell = next(cell for cell in notebook.cells if has_tag(cell, "headline"))
             cell.outputs.insert(0, new_output("stream", name="stdout", text=f"{SAMPLE_NOTICE}\n"))
-        write_notebook_files(notebook, working_directory, name)
+        texts = export_notebook(notebook, name, record, include_script=False, is_copy=True)
         check_output_directory(name, output_directory, is_sample=is_sample)
-        written_files = publish_files(working_directory, output_directory)
-    return StudyResult(get_headline(notebook), written_files, list(notices))
+        written_files = copy_entries(working_directory, output_directory)
+    written_files += write_texts(texts, output_directory)
+    record.add_file(output_directory / RESULTS_FILENAME)
+    write_record(record, get_record_path(output_directory, name))
+    return StudyResult(get_headline(notebook), sorted(written_files))
 
 
 def check_output_directory(name: str, output_directory: Path, *, is_sample: bool) -> None:
     """Raise UserError if the study `name` would overwrite edits or results that must be kept."""
-    protect_output_directory(output_directory, {name: _load_study(name)}, is_sample=is_sample)
-    # Both studies write results.csv. Only the notebook beside it records whether it is a sample's.
-    results_path = output_directory / "results.csv"
-    suffixes = ["ipynb"] if is_sample else ["ipynb", "html"]
-    is_identified = any((output_directory / f"{name}.{suffix}").exists() for suffix in suffixes)
-    if results_path.exists() and not is_identified:
+    record = read_record(get_record_path(output_directory, name))
+    notebook_path, results_path = (
+        output_directory / n for n in (f"{name}.ipynb", RESULTS_FILENAME)
+    )
+    has_results = results_path.exists() or notebook_path.exists()
+    protect_output_directory(
+        output_directory, is_sample=is_sample, has_real_results=has_results and not record.is_sample
+    )
+    protect_notebook(notebook_path, _load_study(name), record)
+    # Both studies write this file. Run in Jupyter, so does the notebook beside it.
+    if results_path.exists() and not (notebook_path.exists() or record.has_file(results_path)):
         raise UserError(
             f"{results_path} has no {name}.ipynb beside it, so it may hold other results, which "
             "this run would overwrite. Move it, or choose another --out."

@@ -1,5 +1,6 @@
 """Loading the pretrained vectors of `--embedding`, and saving the subset that the ads need."""
 
+import logging
 import re
 import struct
 import zlib
@@ -9,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from jobads.ads.job_ads import read_job_ads
 from jobads.common.errors import UserError
+from jobads.common.files import replace_file
 
 if TYPE_CHECKING:
     from gensim.models import KeyedVectors
@@ -17,12 +19,14 @@ TRAINED_MODEL_NAMES = ("fasttext", "word2vec")
 _HEADER_PATTERN = re.compile(rb"(?:\xef\xbb\xbf)?(\d+) (\d+)\s*")
 _TEXT_VECTOR_PATTERN = re.compile(rb"\S+([ \t]+[-+.\deE]+)+\s*")
 _KEY_PREFIXES = ("", "/c/en/")  # ConceptNet Numberbatch prefixes each word with its language
+logger = logging.getLogger(__name__)
 
 
 def load_embedding(source: str) -> "KeyedVectors | None":
     """Load a file or a gensim-data model. Return None for a model that the notebook trains."""
     if source.lower() in TRAINED_MODEL_NAMES:
         return None
+    logger.info("Loading the embedding %s ...", source)
     if Path(source).is_file():
         try:
             return _load_vector_file(source)
@@ -37,6 +41,10 @@ def load_embedding(source: str) -> "KeyedVectors | None":
             "a gensim-data name such as glove-wiki-gigaword-100."
         )
     return _download_model(source)
+
+
+def get_subset_filename(source: str) -> str:
+    return f"{Path(source).name.removesuffix('.gz')}.subset.bin"
 
 
 def write_embedding_subset(
@@ -56,8 +64,9 @@ def write_embedding_subset(
         )
     subset = KeyedVectors(vectors.vector_size)
     subset.add_vectors(sorted(keys), [vectors[keys[word]] for word in sorted(keys)])
-    path = directory / f"{Path(source).name.removesuffix('.gz')}.subset.bin"
-    subset.save_word2vec_format(str(path), binary=True)
+    path = directory / get_subset_filename(source)
+    with replace_file(path) as temporary_path:
+        subset.save_word2vec_format(str(temporary_path), binary=True)
     return path
 
 

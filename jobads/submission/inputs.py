@@ -1,15 +1,13 @@
-"""Choosing a run's notebooks and stop list, and validating and staging the ads for Task 1."""
+"""Choosing a run's notebooks and stop list, and giving Task 1 relative paths to its inputs."""
 
+import os
 import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobads.ads.ad_file import read_ad_files
 from jobads.ads.directory import SAMPLE_FILENAME
 from jobads.ads.sources import AdSource
-from jobads.common.errors import UserError
-from jobads.common.memory import release_free_memory
-from jobads.common.publish import STAGING_PREFIX
 from jobads.common.resources import BUNDLE_DIRECTORY, STOP_WORDS_FILENAME
 
 
@@ -26,59 +24,82 @@ def choose_notebook(name: str) -> InputFile:
     path = Path(f"{name}.ipynb")
     if path.is_file():
         return InputFile(path, f"{path} in this directory")
-    if moved_path := next(Path().glob(f"{STAGING_PREFIX}*/old/{path}"), None):
-        raise UserError(
-            f"An interrupted run of version 0.1.0 left your files in {moved_path.parent}: "
-            "move them back into this directory."
-        )
     return InputFile(BUNDLE_DIRECTORY / path, f"our own {name}")
 
 
-def choose_stop_list(source: AdSource, parameter_path: Path) -> InputFile:
-    """Return the stop list. `parameter_path` is the notebook's STOP_WORDS_FILE."""
-    if parameter_path != Path(STOP_WORDS_FILENAME):
-        return InputFile(parameter_path, f"{parameter_path}, as the notebook says")
-    if (path := source.stop_words_file) and path != parameter_path.absolute():
+def choose_stop_list(
+    source: AdSource | None, parameter: str, directory: Path = Path()
+) -> InputFile:
+    """Return the stop list of a run in `directory`, whose STOP_WORDS_FILE is `parameter`."""
+    local_path = directory / parameter
+    if Path(parameter) != Path(STOP_WORDS_FILENAME):
+        return InputFile(local_path, f"{parameter}, as the notebook says")
+    if source and (path := source.stop_words_file) and path != local_path.absolute():
         return InputFile(path, f"{source.format_path(path)}, which comes with the ads")
-    if parameter_path.is_file():
-        return InputFile(parameter_path, f"{parameter_path} in this directory")
+    if local_path.is_file():
+        return InputFile(local_path, f"{parameter} in this directory")
     return InputFile(BUNDLE_DIRECTORY / STOP_WORDS_FILENAME, "our own (SMART)")
 
 
-def validate_ads(source: AdSource) -> None:
-    """Raise one UserError for all invalid ad files."""
-    read_ad_files(source.ad_files, source.format_path)
-    release_free_memory()
+def name_ad_files(source: AdSource) -> dict[str, Path]:
+    """Return the ad files by the name that Task 1 expects below DATA_DIR: <category>/<stem>.txt."""
+    paths: dict[str, Path] = {}
+    for path in source.ad_files:
+        stem = f"{path.parent.name}/{path.stem}"
+        while f"{stem}.txt" in paths:  # Job_1.TXT beside Job_1.txt
+            stem += "_"
+        paths[f"{stem}.txt"] = path
+    return paths
 
 
 def stage_ads(source: AdSource, staging_directory: Path) -> Path:
-    """Return a directory whose only .txt files are the ads, as <category>/*.txt.
+    """Return a directory for DATA_DIR, in which Task 1 finds the ads and nothing else.
 
-    That is `source.directory` if it qualifies, else `staging_directory`, filled with links.
+    That is `source.directory` if it qualifies and is below the current directory. Otherwise it is
+    filled with links, so that no output of the notebook can show where the user keeps the ads.
     """
-    text_files = set(map(str, source.directory.rglob("*.txt", case_sensitive=False)))
-    text_files.discard(str(source.directory / STOP_WORDS_FILENAME))
-    if (
+    if source.directory.is_relative_to(Path.cwd()) and _holds_only_ads(source):
+        return source.directory
+    data_directory = staging_directory / "data"
+    for category in {path.parent.name for path in source.ad_files}:
+        (data_directory / category).mkdir(parents=True)
+    for name, path in name_ad_files(source).items():
+        try:
+            os.symlink(path, os.path.join(data_directory, name))
+        except OSError:  # Windows denies links to most users
+            shutil.copyfile(path, data_directory / name)
+    if source.is_sample:
+        (data_directory / SAMPLE_FILENAME).touch()
+    return data_directory
+
+
+def stage_stop_list(path: Path, staging_directory: Path) -> Path:
+    """Return `path` if it is below the current directory, else a copy in `staging_directory`."""
+    if path.absolute().is_relative_to(Path.cwd()):
+        return path
+    return Path(shutil.copyfile(path, staging_directory / STOP_WORDS_FILENAME))
+
+
+def format_relative_path(path: Path, start: Path = Path()) -> str:
+    """Return `path` relative to `start`; it stays absolute if it is on another Windows drive."""
+    # Links in the parent are resolved, because the system applies ".." to the real directory.
+    path = path.parent.resolve() / path.name
+    with suppress(ValueError):
+        path = Path(os.path.relpath(path, start.resolve()))
+    return path.as_posix()
+
+
+def _holds_only_ads(source: AdSource) -> bool:
+    """Task 1 reads every .txt file below DATA_DIR, except the stop list and the sample."""
+    directory = source.directory
+    text_files = set(
+        map(str, directory.rglob("*.txt", case_sensitive=False, recurse_symlinks=True))
+    )
+    text_files -= set(
+        map(str, [directory / STOP_WORDS_FILENAME, *directory.glob("sample/*/*.txt")])
+    )
+    return (
         text_files == set(map(str, source.ad_files))
         and all(name.endswith(".txt") for name in text_files)
-        and (source.directory / SAMPLE_FILENAME).exists() == source.is_sample
-    ):
-        return source.directory
-    for category_directory in {path.parent for path in source.ad_files}:
-        (staging_directory / category_directory.name).mkdir(parents=True)
-    for path in source.ad_files:
-        target = staging_directory / path.parent.name / f"{path.stem}.txt"
-        while target.exists():  # Job_1.TXT beside Job_1.txt
-            target = target.with_stem(f"{target.stem}_")
-        link_file(path, target)
-    if source.is_sample:
-        (staging_directory / SAMPLE_FILENAME).touch()
-    return staging_directory
-
-
-def link_file(source: Path, target: Path) -> None:
-    """Make `target` a symbolic link to the file `source`, or a copy where links are denied."""
-    try:
-        target.symlink_to(source.absolute())
-    except OSError:
-        shutil.copy2(source, target)
+        and (directory / SAMPLE_FILENAME).exists() == source.is_sample
+    )

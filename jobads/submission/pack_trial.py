@@ -1,17 +1,15 @@
 """The trial run: executing the notebooks of an extracted archive, as its marker would."""
 
 import inspect
+import logging
 import re
-import shlex
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 from zipfile import ZipFile
 
-from nbformat.v4 import new_code_cell, new_notebook
-
+from jobads.ads.job_ads import read_header, read_job_ads
 from jobads.common.errors import UserError
-from jobads.common.formatting import format_truncated_list
-from jobads.common.progress import ProgressCallback
+from jobads.common.formatting import format_truncated_list, quote_argument
 from jobads.common.resources import BUNDLE_DIRECTORY, NOTEBOOK_NAMES
 from jobads.notebooks.execution import start_kernel
 from jobads.notebooks.files import load_notebook
@@ -25,23 +23,15 @@ RERUN_REMEDY = (
     "If a notebook or its input has changed, rerun both with 'jobads run'. If they need another "
     "file of yours, add it with --include."
 )
-
-
-@dataclass(frozen=True)
-class TrialResult:
-    written_files: Members  # the .txt files that the notebooks wrote and the archive lacks
-    notices: list[str]
+logger = logging.getLogger(__name__)
 
 
 def run_trial(
-    archive_path: Path,
-    trial_directory: Path,
-    user_directory: Path,
-    output_name: str,
-    report_progress: ProgressCallback,
-) -> TrialResult:
-    """Raise UserError unless the archive's notebooks reproduce its two output files.
+    archive_path: Path, trial_directory: Path, user_directory: Path, output_name: str
+) -> Members:
+    """Return the .txt files that the archive's notebooks write and the archive lacks.
 
+    Raise UserError unless they reproduce its two output files, and the user's job_ads.txt.
     `output_name` is the directory, relative to the notebooks, in which they write those files.
     """
     trial_directory.mkdir(parents=True)
@@ -52,14 +42,12 @@ def run_trial(
         expected_contents = {name: archive.read(name) for name in OUTPUT_FILENAMES}
         hidden_directories = [str(path.resolve()) for path in (user_directory, BUNDLE_DIRECTORY)]
         source = f"{inspect.getsource(_isolate_process)}\n_isolate_process({hidden_directories!r})"
-        setup_cell = new_code_cell(f"exec({source!r}, {{}})")
-        kernel.execute_notebook("setup", new_notebook(cells=[setup_cell]))
-        notices = []
+        kernel.execute_code(f"exec({source!r}, {{}})")
         for name in NOTEBOOK_NAMES:
             notebook = load_notebook(trial_directory / f"{name}.ipynb")
             try:
-                if message := kernel.execute_notebook(name, notebook, None, report_progress):
-                    notices.append(f"{name}.ipynb stops early, for the marker too: {message}")
+                if message := kernel.execute_notebook(name, notebook):
+                    logger.warning("%s.ipynb stops early, for the marker too: %s", name, message)
             except UserError as error:
                 remedy = _describe_remedy(str(error), user_directory, names)
                 raise UserError(f"{FAILURE_HEADING}\n{error}\n{remedy}") from None
@@ -71,12 +59,14 @@ def run_trial(
         if (difference := _describe_difference(output_directory / name, content))
     ]:
         raise UserError("\n".join([FAILURE_HEADING, *differences, RERUN_REMEDY]))
+    if difference := _describe_changed_ads(output_directory, user_directory):
+        raise UserError("\n".join([FAILURE_HEADING, difference, RERUN_REMEDY]))
     written_files: Members = {}
     for path in trial_directory.rglob("*.txt"):
         root = output_directory if path.is_relative_to(output_directory) else trial_directory
         if path.is_file() and (name := path.relative_to(root).as_posix()) not in names:
             written_files[name] = path
-    return TrialResult(written_files, notices)
+    return written_files
 
 
 def _isolate_process(hidden_directories: list[str]) -> None:
@@ -120,13 +110,32 @@ def _isolate_process(hidden_directories: list[str]) -> None:
 
 def _describe_remedy(message: str, user_directory: Path, member_names: set[str]) -> str:
     """Return the --include option for the file or module that `message` names, if it exists."""
-    for name in re.findall(r"(?<=')[^'\n]{1,200}(?=')|[^\s'\"]{1,200}\.\w{1,9}", message):
+    cause = re.sub(r"(?m)^  cell \d+, line .*", "", message)  # the code may name other files too
+    for name in re.findall(r"(?<=')[^'\n]{1,200}(?=')|[^\s'\"]{1,200}\.\w{1,9}", cause):
         module_name = name.replace(".", "/")
         for path in map(Path, [name, f"{module_name}.py", module_name]):
             is_packed = any(Path(member).is_relative_to(path) for member in member_names)
             if not (path.anchor or is_packed) and (user_directory / path).exists():
-                return f"{path} is not in the archive: add --include {shlex.quote(str(path))}"
+                return f"{path} is not in the archive: add --include {quote_argument(path)}"
     return RERUN_REMEDY
+
+
+def _describe_changed_ads(output_directory: Path, user_directory: Path) -> str | None:
+    """Compare the two job_ads.txt files, which also hold the titles and the categories."""
+    paths = [directory / "job_ads.txt" for directory in (output_directory, user_directory)]
+    if not all(map(read_header, paths)):
+        return None
+    actual, expected = (
+        {
+            (cleaned.ad.webindex, hash((replace(cleaned.ad, source=""), *cleaned.title_words)))
+            for cleaned in read_job_ads(path)
+        }
+        for path in paths
+    )
+    webindexes = format_truncated_list(sorted({webindex for webindex, _ in actual ^ expected}))
+    return (
+        f"They wrote a different job_ads.txt. It differs at {webindexes}." if webindexes else None
+    )
 
 
 def _describe_difference(path: Path, expected_content: bytes) -> str | None:

@@ -1,194 +1,252 @@
-"""`jobads run`: execute both notebooks in a temporary directory, then publish all their files."""
+"""`jobads run`: Jupyter's "Run All" on both notebooks in the current directory, then the model."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+import logging
+import re
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
 
+from jobads.ads.ad_file import read_ad_files
 from jobads.ads.job_ads import read_header
-from jobads.ads.sources import AdSource, open_ad_source
+from jobads.ads.record import AdCollection
+from jobads.ads.sources import open_ad_source
 from jobads.ads.stop_words import read_stop_words
 from jobads.common.errors import UserError
-from jobads.common.progress import ProgressCallback, ignore_progress
-from jobads.common.publish import finish_publishing, publish_files
+from jobads.common.files import copy_file, restore_files
 from jobads.common.resources import NOTEBOOK_NAMES
-from jobads.notebooks import export
-from jobads.notebooks.execution import start_kernel
-from jobads.notebooks.files import load_notebook
-from jobads.notebooks.parameters import get_parameters, inject_parameters
-from jobads.notebooks.protection import protect_output_directory, protect_script
-from jobads.submission.directory_mirror import DirectoryMirror
-from jobads.submission.inputs import choose_notebook, choose_stop_list, stage_ads, validate_ads
-from jobads.submission.training_process import MODEL_FILENAME, start_training
+from jobads.notebooks import export, protection
+from jobads.notebooks.execution import Kernel, start_kernel
+from jobads.notebooks.files import get_sources, load_notebook
+from jobads.notebooks.parameters import get_parameters, inject_parameters, remove_injected_cell
+from jobads.notebooks.record import RunRecord, get_record_path, read_record, write_record
+from jobads.submission import embeddings, inputs
+from jobads.submission.check.prose import describe_stale_prose
+from jobads.submission.model import MODEL_FILENAME, update_model
 
-SAMPLE_NOTICE = (
-    f"{export.SAMPLE_MARKER} on the model-written and model-labelled sample ads. "
-    "Put your own ads in data/."
+GENERATED_FILENAMES = ("job_ads.txt", "vocab.txt", "count_vectors.txt")
+SAMPLE_OUTPUT_DIRECTORY = Path("sample_output")
+_FILENAME = rf"(\./)?({'|'.join(map(re.escape, GENERATED_FILENAMES))})"
+# As in open("vocab.txt"), path = "vocab.txt" and !head vocab.txt.
+_FILENAME_WITHOUT_DIRECTORY = re.compile(
+    rf"""[(=]\s*["']{_FILENAME}["']|^\s*[!%].*\s{_FILENAME}""", re.MULTILINE
 )
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class RunResult:
     headline: str
     written_files: list[Path]
-    notices: list[str]
+
+
+@contextmanager
+def prepare_run(data_path: Path | None, output_directory: Path | None) -> Iterator["SubmissionRun"]:
+    """Yield a run whose inputs are chosen, and whose kernel is starting in the meantime."""
+    with ExitStack() as stack:
+        kernel = stack.enter_context(start_kernel(Path()))
+        yield SubmissionRun(stack, kernel, data_path, output_directory)
 
 
 class SubmissionRun:
-    """A run in the current directory. The constructor chooses and validates its inputs.
-
-    `stack` owns the kernel, the training process and the temporary files.
-    """
-
     def __init__(
-        self, stack: ExitStack, data_path: Path | None, output_directory: Path | None
+        self,
+        stack: ExitStack,
+        kernel: Kernel,
+        data_path: Path | None,
+        output_directory: Path | None,
     ) -> None:
-        self._stack = stack
-        self.notices = finish_publishing(Path())
-        notebook_files = {name: choose_notebook(name) for name in NOTEBOOK_NAMES}
-        self.input_descriptions = [f"Notebook:  {f.description}" for f in notebook_files.values()]
-        self._local_names = [name for name in NOTEBOOK_NAMES if Path(f"{name}.ipynb").is_file()]
-        self._notebooks = {name: load_notebook(f.path) for name, f in notebook_files.items()}
-        self._temporary_directory = Path(stack.enter_context(TemporaryDirectory(prefix="jobads-")))
-        self._work_directory = self._temporary_directory / "work"
-        self._work_directory.mkdir()
-        self._mirror = self._create_mirror()
-        self._kernel = stack.enter_context(
-            start_kernel(self._mirror.directory if self._mirror else Path())
-        )
-        self._results_directory = self._mirror.directory if self._mirror else self._work_directory
-        self._overrides = dict.fromkeys(
-            ["OUTPUT_DIR", "SAMPLE_OUTPUT_DIR"], str(self._results_directory)
-        )
+        self._stack, self._kernel, self._data_path = stack, kernel, data_path
+        files = {name: inputs.choose_notebook(name) for name in NOTEBOOK_NAMES}
+        self.input_descriptions = [f"Notebook:  {file.description}" for file in files.values()]
+        self._originals = {name: load_notebook(file.path) for name, file in files.items()}
+        self._notebooks = deepcopy(self._originals)
+        local_record = read_record(get_record_path(Path()))
+        for name, notebook in self._notebooks.items():
+            protection.protect_script(Path(f"{name}.py"), notebook, local_record)
+            remove_injected_cell(notebook, local_record.injected_source)
 
-        parameters = get_parameters(self._notebooks["task1"])
-        self._source = self._open_ads(data_path, parameters)
-        self._wait_for_training: Callable[[ProgressCallback], str] = lambda _: ""
-        if self._source:
-            data_directory = stage_ads(self._source, self._temporary_directory / "data")
-            self._overrides["DATA_DIR"] = str(data_directory)
-            self._wait_for_training = stack.enter_context(
-                start_training(data_directory, self._temporary_directory)
-            )
+        self._parameters = get_parameters(self._notebooks["task1"])
+        self._choose_inputs()
         self._is_sample = bool(self._source and self._source.is_sample)
-        self._output_directory = output_directory or Path(
-            parameters.get("SAMPLE_OUTPUT_DIR", "sample_output")
-            if self._is_sample
-            else parameters.get("OUTPUT_DIR", ".")
+        own_directory = Path(self._parameters.get("OUTPUT_DIR", "."))
+        self._output_directory = output_directory or (
+            SAMPLE_OUTPUT_DIRECTORY if self._is_sample else own_directory
+        )
+        # Where the notebooks write. If that cannot be set, their files are copied afterwards.
+        self._generated_directory = (
+            self._output_directory if self._follow_output_parameter() else own_directory
         )
         self._is_in_place = self._output_directory.resolve() == Path.cwd().resolve()
-        for name, notebook in self._notebooks.items():
-            protect_script(Path(f"{name}.py"), notebook)
-            inject_parameters(notebook, {})  # removes the previous run's choices
-        self._protect_outputs()
+        self._copied_names = [
+            name for name, file in files.items() if file.path.is_absolute() or not self._is_in_place
+        ]
+        self._record_path = get_record_path(self._output_directory)
+        self._previous_record = read_record(self._record_path)
+        self._protect_generated_files()
+        self._protect_notebooks()
 
-    def execute(
-        self, embedding: str | None = None, report_progress: ProgressCallback = ignore_progress
-    ) -> RunResult:
-        """Execute the notebooks, train the model, and publish the files."""
-        if source := self._source:
-            validate_ads(source)
-        vectors = None if embedding is None else self._load_embedding(embedding, report_progress)
-        headlines = [self._execute_notebook("task1", report_progress)]
-        if embedding is not None:
-            self._set_embedding(embedding, vectors)
-        del vectors
-        with ThreadPoolExecutor(1) as executor:
-            # The first export also imports nbconvert and compiles its templates, which is slow.
-            task1_export = executor.submit(self._export_notebook, "task1")
-            headlines.append(self._execute_notebook("task2_3", report_progress))
-            task1_export.result()
-        self._export_notebook("task2_3")
-
-        training_summary = self._wait_for_training(report_progress)
-        # Version 0.1.0's task2_3 writes the model itself.
-        if not (self._work_directory / MODEL_FILENAME).exists():
-            headlines.append(training_summary)
-            if (model_path := self._temporary_directory / MODEL_FILENAME).exists():
-                model_path.replace(self._work_directory / MODEL_FILENAME)
-        if self._is_sample and export.SAMPLE_MARKER not in "".join(headlines):
-            headlines.insert(0, SAMPLE_NOTICE)
-
-        self._protect_outputs()
-        if self._mirror:
-            self._mirror.collect_outputs(self._work_directory, self._output_directory)
-        outdated_names = [MODEL_FILENAME] if source else []
-        written_files = publish_files(self._work_directory, self._output_directory, outdated_names)
-        return RunResult("\n".join(filter(None, headlines)), written_files, self.notices)
-
-    def _create_mirror(self) -> DirectoryMirror | None:
-        notebooks = self._notebooks.values()
-        if all("OUTPUT_DIR" in get_parameters(notebook) for notebook in notebooks):
-            return None
-        cells = [cell for notebook in notebooks for cell in notebook.cells]
-        code = "\n".join(cell.source for cell in cells if cell.cell_type == "code")
-        return DirectoryMirror(self._temporary_directory / "mirror", code)
-
-    def _open_ads(self, data_path: Path | None, parameters: dict[str, Any]) -> AdSource | None:
-        """Return the ads, or None if task1 has no DATA_DIR parameter and finds them itself."""
-        if "DATA_DIR" not in parameters:
-            if data_path:
-                raise UserError(
-                    f"Cannot pass {data_path} to task1.ipynb: no cell tagged 'parameters' assigns "
-                    "a string to DATA_DIR. Omit DATA to run the notebook as it stands."
-                )
-            return None
-        default_directory = Path(parameters["DATA_DIR"])
-        source = self._stack.enter_context(open_ad_source(data_path, default_directory))
-        description = data_path or ("our sample" if source.is_sample else default_directory)
-        self.input_descriptions.append(f"Ads:       {description}")
-        if "STOP_WORDS_FILE" in parameters:
-            stop_list = choose_stop_list(source, Path(parameters["STOP_WORDS_FILE"]))
-            read_stop_words(stop_list.path)  # raises UserError for an unreadable file
-            self._overrides["STOP_WORDS_FILE"] = str(stop_list.path.absolute())
-            self.input_descriptions.append(f"Stop list: {stop_list.description}")
-        return source
-
-    def _protect_outputs(self) -> None:
-        directory = self._output_directory
-        protect_output_directory(
-            directory, self._notebooks, is_sample=self._is_sample, is_in_place=self._is_in_place
+    def execute(self, embedding: str | None = None) -> RunResult:
+        """Execute the notebooks, write their exports, and train the model."""
+        collection = None
+        if self._source:
+            ads = read_ad_files(self._source.ad_files, self._source.format_path)
+            collection = AdCollection(ads, self._is_sample)
+        record = RunRecord(
+            self._is_sample,
+            inputs.format_relative_path(Path.cwd(), self._output_directory),
+            self._data_path.as_posix() if self._data_path else None,
         )
+        model_path = self._output_directory / MODEL_FILENAME
+        if self._previous_record.has_file(model_path):
+            record.add_file(model_path)
+
+        paths = [self._output_directory / name for name in GENERATED_FILENAMES]
+        if embedding is not None:
+            paths.append(self._output_directory / embeddings.get_subset_filename(embedding))
+        if not self._output_directory.exists():
+            self._output_directory.mkdir(parents=True)
+            self._stack.callback(_remove_if_empty, self._output_directory)
+        with restore_files(paths):
+            headlines = self._execute_notebooks(embedding, record)
+            written_files = [path for path in paths if path.is_file()]
+            for path in written_files:
+                record.add_file(path)
+            written_files += self._write_notebooks(record)
+
+        if self._is_sample:
+            headlines.insert(0, f"{export.SAMPLE_NOTICE} Put your own ads in data/.")
+        else:  # the commentary does not describe the sample
+            for notice in describe_stale_prose(self._notebooks):
+                logger.warning("%s", notice)
+        headlines.append(update_model(collection, model_path, record))
+        write_record(record, self._record_path)
+        if record.has_file(model_path):
+            written_files.append(model_path)
+        return RunResult("\n".join(filter(None, headlines)), sorted(written_files))
+
+    def _choose_inputs(self) -> None:
+        """Choose the ads and the stop list, unless task1 has no parameter for them."""
+        self._source = self._stop_words_path = None
+        if "DATA_DIR" not in self._parameters:
+            if self._data_path:
+                raise UserError(
+                    f"Cannot pass {self._data_path} to task1.ipynb: no cell tagged 'parameters' "
+                    "assigns a string to DATA_DIR. Omit DATA to run the notebook as it stands."
+                )
+            return
+        source = self._source = self._stack.enter_context(
+            open_ad_source(self._data_path, Path(self._parameters["DATA_DIR"]))
+        )
+        description = "our sample" if source.is_sample else source.path
+        self.input_descriptions.append(f"Ads:       {description}")
+        if "STOP_WORDS_FILE" in self._parameters:
+            stop_list = inputs.choose_stop_list(source, self._parameters["STOP_WORDS_FILE"])
+            read_stop_words(stop_list.path)  # raises UserError for an unreadable file
+            self._stop_words_path = stop_list.path
+            self.input_descriptions.append(f"Stop list: {stop_list.description}")
+
+    def _follow_output_parameter(self) -> bool:
+        """Return whether both notebooks have OUTPUT_DIR, and name no generated file without it."""
+        return all(
+            "OUTPUT_DIR" in get_parameters(notebook)
+            and not any(map(_FILENAME_WITHOUT_DIRECTORY.search, get_sources(notebook, "code")))
+            for notebook in self._notebooks.values()
+        )
+
+    def _protect_generated_files(self) -> None:
+        directory, record = self._output_directory, self._previous_record
         header = read_header(directory / "job_ads.txt")
-        if (directory / "vocab.txt").exists() and not (
-            header or (directory / "task1.ipynb").exists()
-        ):
+        # A killed run may have left a file empty.
+        paths = [directory / name for name in GENERATED_FILENAMES]
+        paths = [path for path in paths if path.is_file() and path.stat().st_size]
+        protection.protect_output_directory(
+            directory,
+            is_sample=self._is_sample,
+            has_real_results=bool(paths) and not (header or record).is_sample,
+        )
+        if paths and not (header or record.digests or (directory / "task1.ipynb").exists()):
             raise UserError(
-                f"{directory / 'vocab.txt'} comes from another solution, and this run would "
-                "replace it. Name that solution's notebooks task1.ipynb and task2_3.ipynb to run "
-                "them, or choose another --out."
+                f"{paths[0]} comes from another solution, and this run would replace it. Name "
+                "that solution's notebooks task1.ipynb and task2_3.ipynb to run them, or choose "
+                "another --out."
             )
 
-    def _execute_notebook(self, name: str, report_progress: ProgressCallback) -> str:
+    def _protect_notebooks(self) -> None:
+        for name, original in self._originals.items():
+            path = self._output_directory / f"{name}.ipynb"
+            protection.protect_notebook(
+                path, original, self._previous_record, is_in_place=self._is_in_place
+            )
+
+    def _execute_notebooks(self, embedding: str | None, record: RunRecord) -> list[str]:
+        """Leave the generated files in the output directory, and return the headlines."""
+        vectors = None
+        if embedding is not None:
+            if "EMBEDDING" not in get_parameters(self._notebooks["task2_3"]):
+                raise UserError("--embedding needs an EMBEDDING parameter in task2_3.ipynb.")
+            vectors = embeddings.load_embedding(embedding)
+        with ExitStack() as stack:
+            generated_paths = []
+            if self._generated_directory.resolve() != self._output_directory.resolve():
+                generated_paths = [self._generated_directory / name for name in GENERATED_FILENAMES]
+                stack.enter_context(restore_files(generated_paths, on_success=True))
+            paths = self._stage_inputs(stack)
+            if "OUTPUT_DIR" in self._parameters:
+                paths["OUTPUT_DIR"] = self._generated_directory
+            stack.callback(self._kernel.shut_down)  # before any file is restored
+
+            headlines = [self._execute_notebook("task1", paths)]
+            if embedding is not None:
+                if vectors is not None:
+                    job_ads_path = self._generated_directory / "job_ads.txt"
+                    paths["EMBEDDING"] = embeddings.write_embedding_subset(
+                        vectors, embedding, job_ads_path, self._output_directory
+                    )
+                    embedding, vectors = paths["EMBEDDING"].name, None
+                notebook = self._notebooks["task2_3"]
+                record.injected_source = inject_parameters(notebook, {"EMBEDDING": embedding})
+            headlines.append(self._execute_notebook("task2_3", paths))
+            for path in filter(Path.is_file, generated_paths):
+                copy_file(path, self._output_directory / path.name)
+        return headlines
+
+    def _stage_inputs(self, stack: ExitStack) -> dict[str, Path]:
+        """Return the paths for DATA_DIR and STOP_WORDS_FILE, valid until `stack` exits."""
+        if not self._source:
+            return {}
+        temporary_directory = TemporaryDirectory(
+            prefix=".jobads-", dir=self._output_directory, ignore_cleanup_errors=True
+        )
+        directory = Path(stack.enter_context(temporary_directory))
+        paths = {"DATA_DIR": inputs.stage_ads(self._source, directory)}
+        if self._stop_words_path:
+            paths["STOP_WORDS_FILE"] = inputs.stage_stop_list(self._stop_words_path, directory)
+        return paths
+
+    def _execute_notebook(self, name: str, paths: dict[str, Path]) -> str:
         """Return the notebook's headline, with the message of a failed precondition."""
         notebook = self._notebooks[name]
-        message = self._kernel.execute_notebook(name, notebook, self._overrides, report_progress)
+        overrides = {key: inputs.format_relative_path(path) for key, path in paths.items()}
+        message = self._kernel.execute_notebook(name, notebook, overrides)
         headline = export.get_headline(notebook)
-        return f"{headline}\n{message}" if message and message not in headline else headline
+        return f"{headline}\n{message}".strip() if message and message not in headline else headline
 
-    def _load_embedding(self, embedding: str, report_progress: ProgressCallback) -> Any:
-        from jobads.submission.embeddings import load_embedding
+    def _write_notebooks(self, record: RunRecord) -> list[Path]:
+        texts: dict[str, str] = {}
+        for name, notebook in self._notebooks.items():
+            texts |= export.export_notebook(
+                notebook, name, record, include_script=True, is_copy=name in self._copied_names
+            )
+        self._protect_notebooks()
+        with restore_files(self._output_directory / name for name in texts):
+            written_files = export.write_texts(texts, self._output_directory)
+            write_record(record, self._record_path)
+        return written_files
 
-        if "EMBEDDING" not in get_parameters(self._notebooks["task2_3"]):
-            raise UserError("--embedding needs an EMBEDDING parameter in task2_3.ipynb.")
-        report_progress(f"Loading the embedding {embedding}", 0, 1)
-        return load_embedding(embedding)
 
-    def _set_embedding(self, embedding: str, vectors: Any) -> None:
-        """Record the embedding. Of pretrained `vectors`, those of the ads' words are published."""
-        from jobads.submission.embeddings import write_embedding_subset
-
-        if vectors is not None:
-            job_ads_path = self._results_directory / "job_ads.txt"
-            path = write_embedding_subset(vectors, embedding, job_ads_path, self._work_directory)
-            self._overrides["EMBEDDING"], embedding = str(path), path.name
-        inject_parameters(self._notebooks["task2_3"], {"EMBEDDING": embedding})
-
-    def _export_notebook(self, name: str) -> None:
-        is_copy = not (self._is_in_place and name in self._local_names)
-        export.write_notebook_files(
-            self._notebooks[name], self._work_directory, name, include_script=True, is_copy=is_copy
-        )
+def _remove_if_empty(directory: Path) -> None:
+    with suppress(OSError):
+        directory.rmdir()

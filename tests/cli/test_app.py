@@ -2,7 +2,7 @@ import os
 import subprocess
 import sys
 
-from jobads.cli.progress import display_progress
+from jobads.cli import app
 from tests.helpers import run_jobads
 
 
@@ -13,11 +13,12 @@ def test_help_imports_no_numeric_library():
     assert "typer" in imported and not imported & {"numpy", "pandas", "scipy", "sklearn"}
 
 
-def test_progress_prints_each_stage_once_off_a_terminal(capsys):
-    with display_progress() as report_progress:
-        for description, completed in [("Reading", 0), ("Reading", 1), ("Writing", 0)]:
-            report_progress(description, completed, 2)
-    assert capsys.readouterr() == ("", "Reading ...\nWriting ...\n")
+def test_arguments_are_not_expanded_on_windows(monkeypatch):
+    calls = []
+    monkeypatch.setattr(app, "app", lambda **options: calls.append(options))
+    monkeypatch.setattr(app, "_configure_process", lambda: None)
+    app.main()
+    assert calls == [{"prog_name": "jobads", "windows_expand_args": False}]
 
 
 def test_text_that_stdout_cannot_encode_is_escaped(tmp_path):

@@ -1,11 +1,14 @@
+import os
+from pathlib import Path
+
 import nbformat
+import psutil
 import pytest
-from nbformat.v4 import new_markdown_cell
 
 from jobads.common.errors import UserError
 from jobads.notebooks.execution import start_kernel
 from jobads.notebooks.export import get_headline
-from jobads.notebooks.parameters import get_parameters, inject_parameters
+from jobads.notebooks.parameters import get_parameters, inject_parameters, remove_injected_cell
 from tests.notebooks.helpers import create_cell, create_notebook
 
 
@@ -51,7 +54,10 @@ def test_exit_code_zero_ends_the_notebook_successfully(kernel):
 @pytest.mark.parametrize(
     ("code", "message"),
     [
-        ("1 / 0", "small failed in cell 2:\nZeroDivisionError: division by zero"),
+        (
+            "\nx = 1\nx / 0",
+            "small failed in cell 2:\n  cell 2, line 2: x / 0\nZeroDivisionError: division by zero",
+        ),
         ("raise SystemExit(3)", "small failed in cell 2:\nSystemExit: 3"),
         ("raise SystemExit('No ads.')", "No ads."),
         ("class UserError(Exception): pass\nraise UserError('No table.')", "No table."),
@@ -63,20 +69,57 @@ def test_a_failed_cell_is_reported(kernel, code, message):
     assert str(error.value) == message
 
 
-def test_progress_names_the_section(kernel):
-    calls = []
-    notebook = create_notebook(new_markdown_cell("## Step 2\ntext"), "pass")
-    kernel.execute_notebook("small", notebook, report_progress=lambda *call: calls.append(call))
-    assert calls[0] == ("Running small", 0, 3) and calls[-1] == ("Running small: Step 2", 2, 3)
+def test_a_failure_quotes_the_call_and_the_line_inside_the_function(kernel):
+    notebook = create_notebook("def parse(text):\n    return int(text)", "x = 1\nparse('ten')")
+    with pytest.raises(UserError) as error:
+        kernel.execute_notebook("small", notebook)
+    assert str(error.value).splitlines()[1:3] == [
+        "  cell 3, line 2: parse('ten')",
+        "  cell 2, line 2: return int(text)",
+    ]
+
+
+@pytest.mark.parametrize("code", ["input('Name?')", "import getpass; getpass.getpass()"])
+def test_a_request_for_input_fails_instead_of_waiting(kernel, code):
+    with pytest.raises(UserError, match="has no keyboard") as error:
+        kernel.execute_notebook("small", create_notebook(code))
+    assert code in str(error.value)
+
+
+def test_a_file_that_the_notebook_left_open_is_flushed(kernel):
+    kernel.execute_notebook("small", create_notebook("file = open('a.txt', 'w')\nfile.write('x')"))
+    assert (kernel.working_directory / "a.txt").read_text() == "x"
+
+
+def test_joblib_workers_and_their_shared_memory_end_with_the_kernel(tmp_path):
+    code = """import joblib, numpy, os
+def get_location(array):
+    return os.getpid(), array.filename
+results = joblib.Parallel(2)(joblib.delayed(get_location)(numpy.ones(10**6)) for _ in "ab")
+print(*results[0], sep="\\n")"""
+    notebook = create_notebook(create_cell(code, "headline"))
+    earlier_processes = set(psutil.Process().children(recursive=True))
+    with start_kernel(tmp_path) as kernel:
+        kernel.execute_notebook("small", notebook)
+        processes = set(psutil.Process().children(recursive=True)) - earlier_processes
+    pid, filename = get_headline(notebook).splitlines()
+    assert int(pid) in {process.pid for process in processes}
+    assert [process for process in processes if process.is_running()] == []
+    assert os.name == "nt" or not Path(filename).parent.exists()
+
+
+@pytest.mark.parametrize("magic", ["%matplotlib inline", "!ls", "%%time", "files = !ls"])
+def test_a_magic_does_not_hide_the_parameters(magic):
+    notebook = create_notebook(create_cell(f"{magic}\nA = 1", "parameters"))
+    assert get_parameters(notebook) == {"A": 1}
 
 
 def test_the_next_run_removes_an_injected_cell_unless_it_was_edited():
     notebook = create_notebook(create_cell("A = 1", "parameters"))
-    inject_parameters(notebook, {"A": 2})
-    inject_parameters(notebook, {})
+    remove_injected_cell(notebook, inject_parameters(notebook, {"A": 2}))
     assert get_parameters(notebook) == {"A": 1}
-    inject_parameters(notebook, {"A": 2})
+    source = inject_parameters(notebook, {"A": 2})
     notebook.cells[-1].source += "\nB = 3"
+    remove_injected_cell(notebook, source)
     inject_parameters(notebook, {"A": 4})
     assert get_parameters(notebook) == {"A": 4, "B": 3}
-    assert len({cell.id for cell in notebook.cells}) == 4

@@ -6,14 +6,14 @@ import jupytext
 import nbformat
 import pytest
 from nbconvert import PythonExporter
-from nbformat.v4 import new_output
 
 from jobads.common.errors import UserError
 from jobads.common.resources import NOTEBOOK_NAMES
-from jobads.notebooks.export import write_notebook_files
+from jobads.notebooks.export import export_notebook, write_texts
 from jobads.notebooks.files import load_notebook
 from jobads.notebooks.parameters import get_parameters, inject_parameters
-from jobads.notebooks.protection import protect_output_directory, protect_script
+from jobads.notebooks.protection import protect_notebook, protect_output_directory, protect_script
+from jobads.notebooks.record import RunRecord, get_record_path, read_record, write_record
 from tests.helpers import ROOT
 from tests.notebooks.helpers import (
     create_cell,
@@ -27,37 +27,34 @@ EXPORTERS = {
     "jupytext": lambda notebook: jupytext.writes(notebook, fmt="py:percent"),
     "nbconvert": lambda notebook: PythonExporter().from_notebook_node(notebook)[0],
 }
-RELEASED_DIGEST = "8ec5bde369b4bdad"  # what version 0.1.0 computes for create_original()
+RECORD = get_record_path(Path())
 
 
 def create_original():
     return create_notebook(create_cell("TOP_WORDS = 50", "parameters"), "# why?\nprint(TOP_WORDS)")
 
 
+def write_files(notebook, is_copy):
+    record = RunRecord()
+    texts = export_notebook(notebook, "task1", record, include_script=True, is_copy=is_copy)
+    write_texts(texts, Path())
+    write_record(record, RECORD)
+
+
 def write_in_place():
     """Do to the two files what `jobads run` does in their directory."""
     notebook = load_notebook(NOTEBOOK)
-    protect_output_directory(Path(), {"task1": notebook}, is_sample=False, is_in_place=True)
-    write_notebook_files(notebook, Path(), "task1", include_script=True, is_copy=False)
+    protect_notebook(NOTEBOOK, notebook, read_record(RECORD), is_in_place=True)
+    write_files(notebook, is_copy=False)
 
 
 def protect_from_elsewhere(notebook=None):
-    notebooks = {"task1": notebook or create_notebook("newer_version = True")}
-    protect_output_directory(Path(), notebooks, is_sample=False)
+    protect_notebook(NOTEBOOK, notebook or create_notebook("is_newer = True"), read_record(RECORD))
 
 
 @pytest.fixture
 def written_files(working_directory):
-    write_notebook_files(create_original(), Path(), "task1", include_script=True)
-
-
-@pytest.fixture
-def released_pair(working_directory):
-    notebook = create_original()
-    notebook.metadata.jupytext.formats = "ipynb,py:percent"
-    notebook.metadata.jobads = {"synced": RELEASED_DIGEST, "copied": RELEASED_DIGEST}
-    SCRIPT.write_text(EXPORTERS["jupytext"](notebook))
-    nbformat.write(notebook, NOTEBOOK)
+    write_files(create_original(), is_copy=True)
 
 
 @pytest.mark.parametrize("name", NOTEBOOK_NAMES)
@@ -65,7 +62,28 @@ def test_a_committed_notebook_is_unpaired_and_can_be_edited_in_a_fresh_clone(nam
     notebook = load_notebook(ROOT / f"{name}.ipynb")
     assert "formats" not in notebook.metadata.jupytext
     notebook.cells.append(create_cell("edited = True"))
-    protect_script(ROOT / f"{name}.py", notebook)
+    protect_script(ROOT / f"{name}.py", notebook, read_record(get_record_path(ROOT)))
+
+
+def test_the_committed_record_names_no_path():
+    record = read_record(get_record_path(ROOT))
+    assert record.digests and (record.working_directory, record.data) == (".", None)
+
+
+@pytest.mark.parametrize("content", ["", "[]", '{"unknown": 1}'])
+def test_without_a_record_only_the_current_export_is_replaced(written_files, content):
+    RECORD.write_text(content)
+    write_in_place()
+    RECORD.write_text(content)
+    replace_text(NOTEBOOK)
+    with pytest.raises(UserError, match=r"delete task1\.py"):
+        write_in_place()
+
+
+def test_an_unrelated_html_file_is_kept(written_files):
+    Path("task1.html").write_text("<h1>My notes</h1>")
+    with pytest.raises(UserError, match=r"task1\.html is not an export"):
+        write_in_place()
 
 
 def test_a_notebook_edit_wins_over_a_touched_script(written_files):
@@ -120,9 +138,7 @@ def test_jupyter_saves_the_notebook_without_reading_the_script(written_files):
         ("display_name: Python 3", "display_name: Mine"),
     ],
 )
-@pytest.mark.parametrize("files", ["written_files", "released_pair"])
-def test_a_script_edit_stops_the_run_and_the_command_carries_it_over(request, files, old, new):
-    request.getfixturevalue(files)
+def test_a_script_edit_stops_the_run_and_the_command_carries_it_over(written_files, old, new):
     replace_text(SCRIPT, old, new)
     with pytest.raises(UserError, match=r"jupytext --update --to ipynb task1\.py") as error:
         write_in_place()
@@ -146,7 +162,7 @@ def test_the_same_edit_in_both_files_runs_and_different_edits_stop(written_files
     write_in_place()
     replace_text(NOTEBOOK, "TOP_WORDS = 7", "TOP_WORDS = 8")
     replace_text(SCRIPT, "TOP_WORDS = 7", "TOP_WORDS = 9")
-    with pytest.raises(UserError, match="the notebook has changed too"):
+    with pytest.raises(UserError, match="the notebook may have changed too"):
         write_in_place()
     SCRIPT.unlink()
     write_in_place()
@@ -163,36 +179,20 @@ def test_jupytext_is_not_advised_for_an_edited_nbconvert_export(written_files):
 
 def test_an_edited_script_without_its_notebook_is_kept(written_files):
     NOTEBOOK.unlink()
-    protect_script(SCRIPT, create_original())
+    protect_script(SCRIPT, create_original(), RunRecord())
     replace_text(SCRIPT)
     with pytest.raises(UserError) as error:
-        protect_script(SCRIPT, create_original())
+        protect_script(SCRIPT, create_original(), RunRecord())
     run_jupytext_commands(str(error.value))
     write_in_place()
     assert get_parameters(load_notebook(NOTEBOOK)) == {"TOP_WORDS": 7}
 
 
-def test_a_released_pair_keeps_a_notebook_edit_and_is_unpaired(released_pair):
-    replace_text(NOTEBOOK)
-    write_in_place()
-    assert "TOP_WORDS = 7" in SCRIPT.read_text()
-    assert "formats" not in SCRIPT.read_text() + NOTEBOOK.read_text()
-
-
-def test_a_released_pair_keeps_a_later_script_edit_that_restores_a_value(released_pair):
-    replace_text(NOTEBOOK)
-    os.utime(SCRIPT, (time.time() + 60,) * 2)
-    with pytest.raises(UserError, match="may hold edits"):
-        write_in_place()
-
-
-@pytest.mark.parametrize("files", ["written_files", "released_pair"])
 @pytest.mark.parametrize("path", [NOTEBOOK, SCRIPT])
-def test_only_an_unedited_copy_is_replaced_from_elsewhere(request, files, path):
-    request.getfixturevalue(files)
+def test_only_an_unedited_copy_is_replaced_from_elsewhere(written_files, path):
     protect_from_elsewhere()
     replace_text(path)
-    with pytest.raises(UserError, match=f"{path} .*holds? edits"):
+    with pytest.raises(UserError, match=f"{path} .*may hold edits"):
         protect_from_elsewhere()
 
 
@@ -200,34 +200,21 @@ def test_edits_stay_protected_after_a_run_in_their_directory(written_files):
     replace_text(NOTEBOOK)
     write_in_place()
     protect_from_elsewhere(load_notebook(NOTEBOOK))
-    with pytest.raises(UserError, match="holds edits"):
+    with pytest.raises(UserError, match="may hold edits"):
         protect_from_elsewhere(create_original())
 
 
 def test_an_injected_cell_is_an_edit_only_if_the_user_changed_it(working_directory):
     inject_parameters(notebook := create_original(), {"TOP_WORDS": 3})
-    write_notebook_files(notebook, Path(), "task1")
+    write_files(notebook, is_copy=True)
     protect_from_elsewhere()
     notebook.cells[2].source += "0"
     nbformat.write(notebook, NOTEBOOK)
-    with pytest.raises(UserError, match="holds edits"):
+    with pytest.raises(UserError, match="may hold edits"):
         protect_from_elsewhere()
-
-
-@pytest.mark.parametrize("headline", ["SAMPLE RUN", "Accuracy: 0.9"])
-def test_a_sample_run_replaces_only_a_sample_study(tmp_path, headline):
-    notebook = create_notebook(create_cell("pass", "headline"))
-    notebook.cells[1].outputs = [new_output("stream", name="stdout", text=headline)]
-    write_notebook_files(notebook, tmp_path, "study")
-    protect_output_directory(tmp_path, {"study": notebook}, is_sample=False)
-    if headline == "SAMPLE RUN":
-        protect_output_directory(tmp_path, {"study": notebook}, is_sample=True)
-    else:
-        with pytest.raises(UserError, match="a sample run must not"):
-            protect_output_directory(tmp_path, {"study": notebook}, is_sample=True)
 
 
 @pytest.mark.parametrize("name", ["stopwords_en.txt", "stopwords_en.txt/results"])
 def test_the_output_directory_cannot_be_a_file(working_directory, name):
     with pytest.raises(UserError, match=r"stopwords_en\.txt is a file"):
-        protect_output_directory(Path(name), {}, is_sample=False)
+        protect_output_directory(Path(name), is_sample=False, has_real_results=False)

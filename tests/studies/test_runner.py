@@ -68,9 +68,8 @@ def test_parameters_are_recorded_and_overrides_are_not(output_directory):
         is_sample=False,
         parameters={"VALUE": 2},
         overrides={"PATH": "machine-path"},
-        notices=["a notice"],
     )
-    assert (result.headline, result.notices) == ("value 2", ["a notice"])
+    assert result.headline == "value 2"
     names = ["first.html", "first.ipynb", "results.csv"]
     assert result.written_files == [output_directory / name for name in names]
     assert (output_directory / "results.csv").read_text() == "2,machine-path"
@@ -93,7 +92,7 @@ def test_a_sample_run_never_replaces_real_results(output_directory, kernel_actio
     runner.run_study("first", output_directory, is_sample=False)
     assert_refused(output_directory, "a sample run must not", is_sample=True)
     (output_directory / "first.ipynb").unlink()
-    assert_refused(output_directory, "may hold other results", is_sample=True)
+    assert_refused(output_directory, "a sample run must not", is_sample=True)
 
 
 def test_one_study_never_replaces_the_others_results(output_directory, kernel_actions):
@@ -104,7 +103,7 @@ def test_one_study_never_replaces_the_others_results(output_directory, kernel_ac
 def test_an_edited_notebook_blocks_a_rerun_until_it_is_moved(output_directory, kernel_actions):
     runner.run_study("first", output_directory, is_sample=False)
     edit_notebook(output_directory / "first.ipynb")
-    assert_refused(output_directory, "holds edits")
+    assert_refused(output_directory, "may hold edits")
     (output_directory / "first.ipynb").rename(output_directory / "edited.ipynb")
     runner.run_study("first", output_directory, is_sample=False)
     assert "edited" not in (output_directory / "first.ipynb").read_text()
@@ -113,7 +112,7 @@ def test_an_edited_notebook_blocks_a_rerun_until_it_is_moved(output_directory, k
 def test_an_edit_during_the_run_is_kept(output_directory, kernel_actions):
     runner.run_study("first", output_directory, is_sample=False)
     kernel_actions.append(lambda: edit_notebook(output_directory / "first.ipynb"))
-    with pytest.raises(UserError, match="holds edits"):
+    with pytest.raises(UserError, match="may hold edits"):
         runner.run_study("first", output_directory, is_sample=False)
     assert "edited" in (output_directory / "first.ipynb").read_text()
 

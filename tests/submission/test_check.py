@@ -12,11 +12,13 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_outp
 from typer.testing import CliRunner
 
 from jobads.cli.app import app
+from jobads.common.files import copy_file
 from jobads.common.resources import NOTEBOOK_NAMES
 from jobads.notebooks.files import load_notebook
 from jobads.submission.check.directory import check_submission
 from jobads.submission.check.faults import Faults
 from jobads.submission.check.formats import read_vectors
+from tests.helpers import SHARED, needs_shared, run_jobads
 from tests.notebooks.helpers import replace_text, run_jupytext_commands
 
 VOCAB = "audit:0\nkpi's:1\nward:2\n"
@@ -243,7 +245,7 @@ def test_absolute_paths(tmp_path, code, is_absolute):
         ({"outputs": [new_output("error", ename="E", evalue="v", traceback=[])]}, "in an error"),
     ],
 )
-def test_the_stored_run(tmp_path, change, report):
+def test_an_incomplete_or_failed_stored_run_is_a_fault(tmp_path, change, report):
     notebook = load_notebook(write_solution(tmp_path) / "task1.ipynb")
     notebook.cells[2].update(change)
     nbformat.write(notebook, tmp_path / "task1.ipynb")
@@ -274,10 +276,49 @@ def test_an_unknown_cell_type_is_a_fault_and_an_unknown_key_is_not(tmp_path):
     assert "task1.ipynb: is not a notebook" in get_report(tmp_path)
 
 
-def test_an_interrupted_publication_is_a_fault(tmp_path):
-    (write_solution(tmp_path) / ".jobads-1").mkdir()
-    (tmp_path / ".jobads-1" / "manifest.json").write_text("{}")
-    assert "incomplete set of files" in get_report(tmp_path)
+@needs_shared
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", ["older_export", "no_cell_ids"])
+def test_a_right_submission_gets_no_fault_notice_or_warning(name):
+    faults = check_submission(SHARED / "cases" / "submissions" / name)
+    assert (str(faults), faults.notices) == ("", [])
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["tagged_cells", "older_export", "no_cell_ids"])
+def test_a_right_submission_passes_after_a_run(tmp_path, name):
+    source = SHARED / "cases" / "submissions" / name
+    for path in filter(Path.is_file, source.rglob("*")):
+        copy_file(path, tmp_path / path.relative_to(source))
+    run, check = run_jobads("run", cwd=tmp_path), run_jobads("check", cwd=tmp_path)
+    assert run.returncode == 0 and "Warning" not in run.stderr
+    assert (check.stdout, check.stderr) == ("Faults: none.\n", "")
+
+
+@pytest.mark.parametrize(
+    ("tag", "change"),
+    [
+        ("skip-execution", {"execution_count": None}),
+        (
+            "raises-exception",
+            {"outputs": [new_output("error", ename="E", evalue="", traceback=[])]},
+        ),
+    ],
+)
+def test_a_tag_permits_a_skipped_or_failed_cell(tmp_path, tag, change):
+    notebook = load_notebook(write_solution(tmp_path) / "task1.ipynb")
+    notebook.cells[2].update(change)
+    notebook.cells[2].metadata.tags = [tag]
+    nbformat.write(notebook, tmp_path / "task1.ipynb")
+    assert get_report(tmp_path) == ""
+
+
+def test_stale_prose_is_a_notice_and_no_fault(working_directory):
+    write_solution(working_directory)
+    for name in ["task1.ipynb", "task1.py"]:
+        replace_text(Path(name), "a point", "accuracy 0.883")
+    result = CliRunner().invoke(app, ["check"])
+    assert result.exit_code == 0 and "cell 1: 0.883" in result.stdout
 
 
 def test_a_misnamed_file_and_the_exit_code(working_directory):

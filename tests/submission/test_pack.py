@@ -1,26 +1,29 @@
 """`jobads pack`, mostly on small notebooks of another solution of the brief."""
 
 import json
-import os
 import random
+import re
 import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
+from importlib.metadata import version
+from pathlib import Path
 from zipfile import ZipFile
 
 import nbformat
 import pytest
-from nbformat.v4 import new_code_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from typer.testing import CliRunner
 
-from jobads.ads.ad_file import parse_ad
-from jobads.ads.job_ads import read_header
 from jobads.cli.app import app
 from jobads.common.errors import UserError
+from jobads.notebooks.files import load_notebook
 from jobads.notebooks.scripts import export_script
 from jobads.submission.check.directory import check_submission
-from jobads.submission.pack import pack_submission
+from jobads.submission.pack import ARCHIVE_COMMENT, pack_submission
 from jobads.submission.pack_members import select_members
+from jobads.submission.run import prepare_run
 from tests.helpers import FIXTURES, ROOT, SAMPLE, run_jobads, write_ads
 
 ADS = [("A", 10, "Auditor", "audit audit ward"), ("B", 20, "Nurse", "ward nurse nurse")]
@@ -51,13 +54,14 @@ with open(pathlib.Path(OUTPUT_DIR, "count_vectors.txt"), "w") as file:
 """
 
 
-def write_notebooks(directory, task1=TASK1, task2=TASK2, **parameters):
+def write_notebooks(directory, task1=TASK1, task2=TASK2, markdown="# Title", **parameters):
     parameters = {"TOP_WORDS": 0, "OUTPUT_DIR": "."} | parameters
     assignments = "\n".join(f"{name} = {value!r}" for name, value in parameters.items())
     for name, source in [("task1", task1), ("task2_3", task2)]:
         cells = [
             new_code_cell(assignments, execution_count=1, metadata={"tags": ["parameters"]}),
             new_code_cell(source.strip(), execution_count=2),
+            new_markdown_cell(markdown),
         ]
         notebook = new_notebook(cells=cells)
         notebook.metadata.kernelspec = {
@@ -80,20 +84,22 @@ def solution(tmp_path):
     return directory
 
 
-@pytest.fixture
-def stored_run(tmp_path):
-    """A directory with the job_ads.txt of version 0.1.0, and copies of that run's ads in data/."""
-    shutil.copy(FIXTURES / "format_1" / "job_ads.txt", tmp_path)
-    for category in SAMPLE.glob("*/"):
-        (tmp_path / "data" / category.name).mkdir(parents=True)
-        for path in sorted(category.iterdir())[:6]:
-            shutil.copy(path, tmp_path / "data" / category.name)
-    return tmp_path
+def select_all_members(directory, *included_paths):
+    notebooks = [load_notebook(directory / f"{name}.ipynb") for name in ("task1", "task2_3")]
+    with ExitStack() as stack:
+        archive_path = directory / "submission.zip"
+        ads, files = select_members(stack, directory, notebooks, included_paths, archive_path)
+        return {
+            name: content.read_bytes() if isinstance(content, Path) else content
+            for name, content in (ads | files).items()
+        }
 
 
-def select_files(directory, *included_paths, **parameters):
-    header = read_header(directory / "job_ads.txt")
-    return select_members(directory, header, parameters, included_paths)
+def run_in_directory(directory, monkeypatch, data_path=None, output_directory=None):
+    monkeypatch.chdir(directory)
+    monkeypatch.setattr("jobads.submission.run.update_model", lambda *_: "")
+    with prepare_run(data_path, output_directory) as run:
+        run.execute()
 
 
 def get_failure_message(directory, *included_paths):
@@ -132,10 +138,11 @@ def test_pack_refuses_a_failing_submission_and_one_without_ads(solution):
 
 def test_pack_refuses_the_outputs_of_other_ads_and_keeps_the_earlier_archive(solution):
     (solution / "data/B/Job_00002.txt").unlink()
-    (solution / "submission.zip").write_text("earlier")
+    with ZipFile(solution / "submission.zip", "w") as archive:
+        archive.comment = ARCHIVE_COMMENT
     with pytest.raises(UserError, match=r"(?s)vocab.txt, with 2 lines.* 3.*nurse.*#20"):
         pack_submission(solution)
-    assert (solution / "submission.zip").read_text() == "earlier"
+    assert ZipFile(solution / "submission.zip").namelist() == []
 
 
 def test_pack_refuses_a_parameter_that_was_changed_and_not_rerun(solution):
@@ -188,58 +195,120 @@ def test_include_takes_a_directory_without_its_hidden_files(solution):
     for name in ["lib/words/a.csv", "lib/.secret", "lib/__pycache__/a.pyc", "../outside.csv"]:
         (solution / name).parent.mkdir(parents=True, exist_ok=True)
         (solution / name).touch()
-    names = select_files(solution, "lib").files.keys() - select_files(solution).files.keys()
+    names = select_all_members(solution, "lib").keys() - select_all_members(solution).keys()
     assert names == {"lib/words/a.csv"}
     with pytest.raises(UserError, match=r"typo\.csv: no such file"):
-        select_files(solution, "typo.csv")
+        select_all_members(solution, "typo.csv")
     with pytest.raises(UserError, match=r"outside\.csv: it is outside"):
-        select_files(solution, "../outside.csv")
+        select_all_members(solution, "../outside.csv")
 
 
 def test_only_the_vectors_file_that_embedding_names_is_packed(solution):
     for name in ["used.txt", "unused.txt", "../outside.txt"]:
         (solution / name).touch()
-    names = select_files(solution, EMBEDDING="used.txt").files.keys()
-    assert names - select_files(solution, EMBEDDING="fasttext").files.keys() == {"used.txt"}
+    names = select_all_members(solution).keys()
+    write_notebooks(solution, EMBEDDING="used.txt")
+    assert select_all_members(solution).keys() - names == {"used.txt"}
+    write_notebooks(solution, EMBEDDING="../outside.txt")
     with pytest.raises(UserError, match="outside the submission"):
-        select_files(solution, EMBEDDING="../outside.txt")
+        select_all_members(solution)
 
 
-def test_the_ads_and_stop_list_are_rebuilt_from_a_stored_job_ads_file(stored_run):
-    expected_ads = {
-        path.relative_to(stored_run).as_posix(): parse_ad(path.read_text("utf-8"))
-        for path in stored_run.glob("data/*/*.txt")
-    }
-    assert len(expected_ads) == 24
-    assert select_files(stored_run).notices == []
-    shutil.rmtree(stored_run / "data")
-    selection = select_files(stored_run)
-    assert {name: parse_ad(data.decode()) for name, data in selection.ads.items()} == expected_ads
-    expected_words = (ROOT / "stopwords_en.txt").read_bytes().split()
-    assert set(selection.files["stopwords_en.txt"].split()) == set(expected_words)
-    assert {"requirements.txt", "gensim_build/pyproject.toml"} < selection.files.keys()
+@pytest.mark.parametrize("output_name", [".", "results"])
+def test_the_ad_files_and_stop_list_come_from_where_the_run_read_them(
+    solution, monkeypatch, output_name
+):
+    task1 = TASK1.replace('Path("data")', "Path(DATA_DIR)")
+    write_notebooks(solution, task1, DATA_DIR="data", STOP_WORDS_FILE="stopwords_en.txt")
+    ad_content = b"Location: Leeds\r\nWebindex: 30\r\nDescription: lathe lathe"
+    with ZipFile(solution.parent / "other.zip", "w") as archive:
+        archive.writestr("Download/C/Job_7.TXT", ad_content)
+        archive.writestr("stopwords_en.txt", "The, And")
+    run_in_directory(solution, monkeypatch, Path("../other.zip"), Path(output_name))
+    monkeypatch.chdir(solution.parent)
+    members = select_all_members(solution / output_name)
+    assert members.keys() - REQUIRED_NAMES == {"data/C/Job_7.txt", "stopwords_en.txt"}
+    assert (members["data/C/Job_7.txt"], members["stopwords_en.txt"]) == (ad_content, b"The, And")
 
 
-def test_ads_that_changed_after_the_run_are_refused(stored_run):
-    path = stored_run / "data/Sales/Job_00127.txt"
-    webindex = parse_ad(path.read_text("utf-8")).webindex
-    path.rename(stored_run / "data/Engineering" / path.name)
-    with pytest.raises(
-        UserError, match=f"differ from those that the run used .webindex {webindex}"
-    ):
-        select_files(stored_run)
-    shutil.rmtree(stored_run / "data")
-    write_ads(stored_run / "data", ADS)
-    assert "the ads that the run used, not those in" in select_files(stored_run).notices[0]
+def test_after_a_later_run_in_jupyter_the_notebooks_own_ads_are_packed(solution, monkeypatch):
+    write_notebooks(solution, TASK1.replace('Path("data")', "Path(DATA_DIR)"), DATA_DIR="data")
+    write_ads(solution.parent / "other", [("C", 30, "Turner", "lathe lathe")])
+    run_in_directory(solution, monkeypatch, solution.parent / "other")
+    assert "data/C/Job_00001.txt" in select_all_members(solution)
+    (solution / "vocab.txt").write_text(VOCABULARY)
+    names = select_all_members(solution).keys()
+    assert "data/A/Job_00001.txt" in names and "data/C/Job_00001.txt" not in names
 
 
-def test_a_stop_list_that_changed_after_the_run_is_refused(stored_run):
-    (stored_run / "stopwords_en.txt").write_text("ledger\n")
-    os.utime(stored_run / "job_ads.txt", (1e9, 1e9))
-    with pytest.raises(UserError, match=r"stopwords_en\.txt has changed since"):
-        select_files(stored_run)
-    os.utime(stored_run / "stopwords_en.txt", (0, 0))
-    assert "the stop list that the run used" in select_files(stored_run).notices[0]
+def test_the_images_that_the_markdown_shows_are_packed(solution, caplog):
+    markdown = """![a](figures/word%20cloud.png "title") <img width=9 src='./b.svg'> ![c][ref]
+![web](https://example.org/d.png) ![gone](gone.png) ![up](../up.png) `![code](unused.png)`
+
+[ref]: c.jpg"""
+    expected_names = {"figures/word cloud.png", "b.svg", "c.jpg"}
+    (solution / "figures").mkdir()
+    for name in [*expected_names, "unused.png", "../up.png"]:
+        (solution / name).touch()
+    names = select_all_members(solution).keys()
+    write_notebooks(solution, markdown=markdown)
+    assert select_all_members(solution).keys() - names == expected_names
+    assert {record.args[0] for record in caplog.records} == {"gone.png", "../up.png"}
+
+
+def test_imported_libraries_are_added_to_the_requirements(solution):
+    (solution / "requirements.txt").write_text("-r more.txt\r\nNumPy==2.*\r\n", "utf-16")
+    (solution / "more.txt").write_text("scikit_learn\n./wheels/a.whl\n")
+    (solution / "wheels").mkdir()
+    (solution / "wheels" / "a.whl").touch()
+    (solution / "rich.py").write_text("def get_path():\n    from psutil import Process")
+    code = "%matplotlib inline\nimport os, numpy, rich, yaml.nodes\nfrom sklearn.svm import SVC"
+    write_notebooks(solution, code)
+    members = select_all_members(solution, "rich.py")
+    lines = [line for line in members["requirements.txt"].decode().splitlines() if line]
+    assert lines[:2] == ["-r more.txt", "NumPy==2.*"]
+    assert lines[3:] == [f"{name}>={version(name)}" for name in ("psutil", "pyyaml")]
+    assert {"more.txt", "wheels/a.whl"} < members.keys()
+
+
+def test_our_notebooks_get_our_requirements_and_the_package_that_they_name(solution):
+    shutil.copy(FIXTURES / "format_1" / "job_ads.txt", solution)
+    for name in ["task1.ipynb", "task2_3.ipynb"]:
+        shutil.copy(ROOT / name, solution)
+    members = select_all_members(solution)
+    assert members["requirements.txt"] == (ROOT / "requirements.txt").read_bytes()
+    assert {"gensim_build/pyproject.toml", "gensim_build/build_gensim.py"} < members.keys()
+    assert not [name for name in members if "__pycache__" in name]
+
+
+def test_out_names_the_archive_and_replaces_only_an_archive_of_pack(solution, monkeypatch):
+    monkeypatch.chdir(solution)
+    with ZipFile("photos.zip", "w") as archive:
+        archive.writestr("a.jpg", "x")
+    for name, message in [("photos.zip", "is kept"), ("task1.ipynb", "ends in .zip")]:
+        content = Path(name).read_bytes()
+        with pytest.raises(UserError, match=message):
+            pack_submission(Path(), archive_path=Path(name))
+        assert Path(name).read_bytes() == content
+    arguments = ["pack", "--out", "s123.zip", "--include", "."]
+    for _ in range(2):
+        assert CliRunner().invoke(app, arguments, catch_exceptions=False).exit_code == 0
+    assert (names := set(ZipFile("s123.zip").namelist())) > REQUIRED_NAMES
+    assert "s123.zip" not in names and not Path("submission.zip").exists()
+
+
+def test_the_archive_never_replaces_the_zip_file_that_the_ads_come_from(solution, monkeypatch):
+    write_notebooks(solution, TASK1.replace('Path("data")', "Path(DATA_DIR)"), DATA_DIR="data")
+    with ZipFile(solution / "submission.zip", "w") as archive:
+        archive.write(solution / "data/A/Job_00001.txt", "data/A/Job_00001.txt")
+    run_in_directory(solution, monkeypatch, Path("submission.zip"))
+    with pytest.raises(UserError, match="The ads are read from"):
+        select_all_members(solution)
+
+
+def test_a_request_for_input_fails_the_trial(solution):
+    write_notebooks(solution, f"input()\n{TASK1}")
+    assert "has no keyboard" in get_failure_message(solution)
 
 
 def test_pack_refuses_a_run_on_the_sample(solution):
@@ -273,7 +342,9 @@ def test_a_packed_submission_reruns_elsewhere_to_the_same_files(submission, tmp_
     for name in ["task1.py", "task2_3.py"]:
         stdout = subprocess.check_output([sys.executable, name], cwd=marker_directory, text=True)
     # The same scores show that the marker's run used the packed vectors.
-    score_line = next(line for line in run.stdout.splitlines() if line.startswith("weighted "))
-    assert score_line in stdout.splitlines()
+    score_line = next(
+        line for line in run.stdout.splitlines() if re.search(r"weighted.*0\.\d", line)
+    )
+    assert score_line.split() in map(str.split, stdout.splitlines())
     for name in output_names:
         assert (marker_directory / name).read_bytes() == (submission / name).read_bytes()

@@ -4,8 +4,8 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import ExitStack, nullcontext
 from pathlib import Path
+from zipfile import ZipFile
 
 import nbformat
 import psutil
@@ -13,17 +13,15 @@ import pytest
 
 from jobads.ads.sources import open_ad_source
 from jobads.classifier.api import JobClassifier
-from jobads.common import publish
 from jobads.common.errors import UserError
-from jobads.common.progress import ignore_progress
 from jobads.common.resources import NOTEBOOK_NAMES
-from jobads.notebooks.export import write_notebook_files
+from jobads.notebooks.export import export_notebook, write_texts
 from jobads.notebooks.files import load_notebook
 from jobads.notebooks.parameters import get_parameters
-from jobads.submission import run
+from jobads.notebooks.record import RunRecord, get_record_path, write_record
 from jobads.submission.check.directory import check_submission
 from jobads.submission.inputs import choose_stop_list, stage_ads
-from jobads.submission.training_process import start_training
+from jobads.submission.run import prepare_run
 from tests.helpers import ROOT, SAMPLE, read_all_files, run_jobads, write_ads
 from tests.notebooks.helpers import create_cell, create_notebook, replace_text
 
@@ -39,17 +37,21 @@ ad = dict.fromkeys("id webindex category company title description title_words".
 ad["description_words"] = "cold calls"
 Path(OUTPUT_DIR, "job_ads.txt").write_text(f"{json.dumps(header)}\\n{json.dumps(ad)}\\n")
 Path(OUTPUT_DIR, "vocab.txt").write_text(f"calls:0\\ncold:1\\n")
-print(len(list(Path(DATA_DIR).rglob("*.txt"))), "ads, top", TOP_WORDS)"""
+print(len(list(Path(DATA_DIR).glob("*/*.txt"))), "ads, top", TOP_WORDS)"""
 
 
 def write_small_notebooks(task1_code=TASK1_CODE, task2_3_code="pass"):
     """Write stand-ins with the real notebooks' parameters into the current directory."""
+    record = RunRecord()
     for name, parameters, code in [
         ("task1", TASK1_PARAMETERS, task1_code),
         ("task2_3", 'OUTPUT_DIR = "."\nEMBEDDING = "fasttext"', task2_3_code),
     ]:
         cells = [create_cell(parameters, "parameters"), create_cell(code, "headline")]
-        write_notebook_files(create_notebook(*cells), Path(), name, include_script=True)
+        notebook = create_notebook(*cells)
+        texts = export_notebook(notebook, name, record, include_script=True, is_copy=False)
+        write_texts(texts, Path())
+    write_record(record, get_record_path(Path()))
 
 
 def write_other_solution(task2_3_code):
@@ -68,23 +70,22 @@ def write_other_solution(task2_3_code):
 
 
 def run_submission(data_path=None, output_directory=None, embedding=None):
-    with ExitStack() as stack:
-        return run.SubmissionRun(stack, data_path, output_directory).execute(embedding)
+    with prepare_run(data_path, output_directory) as run:
+        return run.execute(embedding)
 
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
-    """The current directory, with two ads in data/. Training is skipped, to save its imports."""
+    """The current directory, with two ads in data/."""
     write_ads(tmp_path / "project" / "data", ADS)
     monkeypatch.chdir(tmp_path / "project")
-    monkeypatch.setattr(run, "start_training", lambda *_: nullcontext(lambda _: ""))
     return tmp_path / "project"
 
 
 def test_a_run_writes_everything_and_says_what_it_used(finished_run):
     directory = finished_run.directory
     names = {f"{name}.{suffix}" for name in NOTEBOOK_NAMES for suffix in ("ipynb", "py", "html")}
-    names |= {"vocab.txt", "count_vectors.txt", "job_ads.txt", "model.skops"}
+    names |= {"vocab.txt", "count_vectors.txt", "job_ads.txt", "model.skops", ".jobads-run.json"}
     assert set(os.listdir(directory)) == names
     for text in ["our own task1", "comes with the ads", "168 ads", "Q1", "Q2", "Written"]:
         assert text in finished_run.stdout
@@ -102,7 +103,7 @@ def test_a_run_writes_everything_and_says_what_it_used(finished_run):
 def test_the_sample_is_used_without_ads_and_never_replaces_real_results(project):
     write_small_notebooks()
     replace_text(Path("task1.ipynb"))
-    assert run_submission().headline == "2 ads, top 7"
+    assert run_submission().headline.startswith("2 ads, top 7\n")
     shutil.rmtree("data")
     files = read_all_files(project)
     with pytest.raises(UserError, match="sample run must not"):
@@ -136,7 +137,10 @@ def test_a_failed_run_changes_nothing(project, code, message):
 @pytest.mark.parametrize("signal_name", ["SIGINT", "SIGTERM", "SIGHUP"])
 def test_an_interrupted_run_changes_nothing_and_leaves_no_process(project, signal_name):
     flag_path = project.parent / "started"
-    write_small_notebooks(f"open({str(flag_path)!r}, 'w').close()\nimport time; time.sleep(600)")
+    code = f"open({str(flag_path)!r}, 'w').close()\nimport time; time.sleep(600)"
+    workers = "import joblib; joblib.Parallel(2)(joblib.delayed(abs)(n) for n in (1, 2))"
+    write_small_notebooks(task2_3_code=f"{workers}\n{code}")
+    Path("vocab.txt").write_text("old:0\n")
     files = read_all_files(project)
     temporary_directory = project.parent / "temporary"
     temporary_directory.mkdir()
@@ -151,58 +155,110 @@ def test_an_interrupted_run_changes_nothing_and_leaves_no_process(project, signa
         time.sleep(0.05)
     children = psutil.Process(process.pid).children(recursive=True)
     process.send_signal(getattr(signal, signal_name))
-    assert process.communicate(timeout=60)[1].endswith("Running task1 ...\n")
+    assert process.communicate(timeout=60)[1].endswith("Running task2_3 ...\n")
     assert process.returncode == 130
-    assert children and not any(child.is_running() for child in children)
+    assert len(children) >= 3 and not any(child.is_running() for child in children)
     assert read_all_files(project) == files and not os.listdir(temporary_directory)
 
 
-def test_leaving_the_training_kills_it(tmp_path):
-    with start_training(SAMPLE, tmp_path) as wait_for_summary:
-        pass
-    with pytest.raises(UserError, match="exited with code"):
-        wait_for_summary(ignore_progress)
-    assert not (tmp_path / "model.skops").exists()
-
-
-def test_after_a_kill_the_next_run_finishes_the_set_and_uses_the_users_notebooks(
-    project, monkeypatch
-):
-    write_small_notebooks()
+@pytest.mark.skipif(sys.platform == "win32", reason="POSIX signals")
+def test_after_a_hard_kill_a_rerun_succeeds_with_the_users_edits(project):
+    code = """import os, signal
+if os.environ.get("KILL_JOBADS"):
+    open(os.path.join(OUTPUT_DIR, "job_ads.txt"), "w").close()
+    os.kill(os.getppid(), signal.SIGKILL)
+    os._exit(1)"""
+    write_small_notebooks(task2_3_code=code)
     replace_text(Path("task1.ipynb"))
-    replace_path = publish._replace_path
-
-    def replace_until_script(source, target):
-        if target.name == "task1.py":
-            raise SystemExit  # no handler completes the set, as after SIGKILL
-        replace_path(source, target)
-
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(publish, "_replace_path", replace_until_script)
-        run_submission()
-    assert "incomplete set" in str(check_submission(project))
-    result = run_submission()
-    assert "top 7" in result.headline and "interrupted" in result.notices[0]
-    assert not list(project.glob(".jobads-*"))
+    environment = os.environ | {"KILL_JOBADS": "1", "TMPDIR": str(project.parent)}
+    assert run_jobads("run", cwd=project, env=environment).returncode == -signal.SIGKILL
+    assert "top 7" in run_submission().headline
 
 
-def test_notebooks_that_a_released_run_left_hidden_are_reported(project):
-    Path(".jobads-1/old").mkdir(parents=True)
-    Path(".jobads-1/old/task1.ipynb").touch()
-    with pytest.raises(UserError, match="move them back"):
-        run_submission()
+@pytest.mark.parametrize("output_name", [".", "results"])
+def test_a_cell_that_opens_a_generated_file_by_name_reads_this_runs(project, output_name):
+    write_small_notebooks(task2_3_code="print(open('vocab.txt').read().split(), 'job_ads.txt')")
+    Path("vocab.txt").write_text("old:0\n")
+    assert "['calls:0', 'cold:1']" in run_submission(None, Path(output_name)).headline
+    assert Path(output_name, "vocab.txt").read_text() == "calls:0\ncold:1\n"
+    if output_name != ".":
+        assert Path("vocab.txt").read_text() == "old:0\n" and not Path("job_ads.txt").exists()
 
 
-def test_too_few_ads_give_the_other_files_and_no_stale_model(project, monkeypatch):
-    monkeypatch.setattr(run, "start_training", start_training)
+def test_a_file_written_to_output_dir_reaches_out(project):
+    write_small_notebooks(task2_3_code="open(f'{OUTPUT_DIR}/plot.svg', 'w').close()")
+    run_submission(None, project / "results")
+    assert Path("results/plot.svg").exists() and not Path("plot.svg").exists()
+
+
+def test_the_notebook_gets_relative_paths_that_do_not_lead_to_the_users_ads(project):
+    write_small_notebooks(f"{TASK1_CODE}\nprint(DATA_DIR, STOP_WORDS_FILE, OUTPUT_DIR)")
+    Path("stopwords_en.txt").write_text("the")
+    shutil.copytree(SAMPLE, "data/sample")
+    assert "\ndata stopwords_en.txt .\n" in run_submission().headline
+    write_ads(project.parent / "private" / "ads", ADS)
+    (project.parent / "private" / "stopwords_en.txt").write_text("and")
+    paths = run_submission(project.parent / "private" / "ads").headline.splitlines()[1].split()
+    assert len(paths) == 3 and not any(Path(path).anchor or ".." in path for path in paths)
+    assert [path.name for path in project.glob(".jobads-*")] == [".jobads-run.json"]
+
+
+def test_data_zip_comes_before_the_sample(project):
+    write_small_notebooks()
+    with ZipFile("data.zip", "w") as archive:
+        for path in Path("data").glob("*/*.txt"):
+            archive.write(path)
+    shutil.rmtree("data")
+    shutil.copytree(SAMPLE, "data/sample")
+    assert run_submission().headline.startswith("2 ads") and Path("vocab.txt").exists()
+
+
+def test_stale_prose_is_logged(project, caplog):
+    write_small_notebooks()
+    replace_text(Path("task1.ipynb"), "a point", "5,168 words")
+    run_submission()
+    assert "cell 1: 5,168" in caplog.text
+
+
+def test_too_few_ads_give_the_other_files_and_delete_the_previous_runs_model(project):
     write_small_notebooks()
     notebook = load_notebook(Path("task2_3.ipynb"))
     notebook.cells.append(create_cell("raise ValueError('Too few for Task 3.')", "precondition"))
     nbformat.write(notebook, "task2_3.ipynb")
-    Path("model.skops").write_text("stale")
+    shutil.copytree(SAMPLE, "../ads", ignore=shutil.ignore_patterns("SAMPLE.md"))
+    assert Path("model.skops") in run_submission(Path("../ads")).written_files
     headline = run_submission().headline
     assert "Too few for Task 3." in headline and "No model.skops" in headline
     assert Path("vocab.txt").exists() and not Path("model.skops").exists()
+
+
+def test_a_model_from_train_survives_the_sample_and_too_few_ads(project):
+    write_small_notebooks()
+    shutil.copytree(SAMPLE, "../ads", ignore=shutil.ignore_patterns("SAMPLE.md"))
+    JobClassifier.train("../ads").save("model.skops")
+    content = Path("model.skops").read_bytes()
+    for data_path in [SAMPLE, None]:
+        assert "is kept" in run_submission(data_path, Path()).headline
+        assert Path("model.skops").read_bytes() == content
+    assert "Saved classifier" in run_submission(Path("../ads")).headline
+
+
+def test_a_file_that_is_no_model_is_kept(project):
+    write_small_notebooks()
+    Path("model.skops").write_text("notes")
+    assert "is not a model" in run_submission(SAMPLE, Path()).headline
+    assert Path("model.skops").read_text() == "notes"
+
+
+def test_the_notebooks_results_stay_if_training_fails(project, monkeypatch):
+    def raise_error(*_):
+        raise MemoryError
+
+    monkeypatch.setattr("jobads.classifier.api.train_and_save_model", raise_error)
+    write_small_notebooks()
+    with pytest.raises(UserError, match=r"results are written, but .* MemoryError"):
+        run_submission()
+    assert Path("vocab.txt").exists() and load_notebook(Path("task1.ipynb")).cells[2].outputs
 
 
 @pytest.mark.slow
@@ -212,23 +268,6 @@ def test_too_few_ads_for_the_real_task_3_still_give_the_vectors(submission):
     assert result.returncode == 0 and "Task 3 needs" in result.stdout
     assert len((submission / "count_vectors.txt").read_text().splitlines()) == 42
     assert not (submission / "model.skops").exists()
-
-
-@pytest.mark.slow
-def test_the_released_notebooks_still_run_and_are_unpaired(tmp_path):
-    for name in [f"{name}.{suffix}" for name in NOTEBOOK_NAMES for suffix in ("ipynb", "py")]:
-        result = subprocess.run(["git", "show", f"6f19f8e:{name}"], cwd=ROOT, capture_output=True)
-        if result.returncode:
-            pytest.skip("the repository's history is not available")
-        (tmp_path / name).write_bytes(result.stdout)
-    replace_text(tmp_path / "task1.ipynb")
-    shutil.copytree(SAMPLE, tmp_path / "data", ignore=shutil.ignore_patterns("SAMPLE.md"))
-    result = run_jobads("run", cwd=tmp_path)
-    assert result.returncode == 0, result.stderr
-    assert "TOP_WORDS = 7" in (tmp_path / "task1.py").read_text("utf-8")
-    assert "formats" not in load_notebook(tmp_path / "task1.ipynb").metadata.jupytext
-    assert JobClassifier.load(tmp_path / "model.skops").suggest(title="Staff nurse")
-    assert str(check_submission(tmp_path)) == ""
 
 
 def test_every_invalid_ad_is_named(project):
@@ -262,32 +301,47 @@ def test_an_embedding_is_recorded_and_published_for_one_run(project):
     write_small_notebooks(task2_3_code="import os; print(os.path.isfile(EMBEDDING))")
     vectors_text = "calls 0.5 1.0\nunused 1.0 2.0\ncold 2.0 0.5\n"
     Path("glove.txt").write_text(vectors_text)
-    assert run_submission(embedding="glove.txt").headline.endswith("True")
+    assert run_submission(embedding="glove.txt").headline.splitlines()[1] == "True"
     name = get_parameters(load_notebook(Path("task2_3.ipynb")))["EMBEDDING"]
     assert name in os.listdir() and b"calls" in Path(name).read_bytes()
     assert b"unused" not in Path(name).read_bytes()
     assert Path("glove.txt").read_text() == vectors_text
-    assert run_submission().headline.endswith("False")
+    assert run_submission().headline.splitlines()[1] == "False"
     assert get_parameters(load_notebook(Path("task2_3.ipynb")))["EMBEDDING"] == "fasttext"
 
 
-def test_another_solution_runs_as_it_stands(project):
-    write_other_solution("open('count_vectors.txt', 'w').write('#1,0:2')")
+def test_another_solution_runs_as_it_stands(project, monkeypatch):
+    write_other_solution(
+        "open('count_vectors.txt', 'w').write('#1,0:2')\n"
+        "open('../cleaned.txt', 'w').write('cleaned')\n"
+        "import os; open(os.environ['NOTES_PATH'], 'a').write(' appended')"
+    )
+    Path("notes.txt").write_text("first")
+    monkeypatch.setenv("NOTES_PATH", str(project / "notes.txt"))  # as the user's editor sees it
     with pytest.raises(UserError, match="Omit DATA"):
         run_submission(Path("data"))
     run_submission()
     assert Path("vocab.txt").read_text() == "mine:0\n"
     assert Path("figures/plot.svg").read_text() == "new"
     assert Path("model.skops").read_text() == "old"
+    assert Path("../cleaned.txt").read_text() == "cleaned"
+    assert Path("notes.txt").read_text() == "first appended"
     assert str(check_submission(project)) == ""
 
 
-def test_another_solutions_failure_changes_nothing(project):
-    write_other_solution("1 / 0")
+def test_another_solution_with_out_leaves_its_earlier_outputs(project):
+    write_other_solution("pass")
+    run_submission(None, Path("results"))
+    assert Path("results/vocab.txt").read_text() == "mine:0\n"
+    assert Path("vocab.txt").read_text() == "old"
+
+
+def test_another_solutions_failure_restores_its_outputs(project):
+    write_other_solution("open('count_vectors.txt', 'w').write('#1')\n1 / 0")
     files = read_all_files(project)
     with pytest.raises(UserError, match="ZeroDivisionError"):
         run_submission()
-    assert read_all_files(project) == files
+    assert read_all_files(project) == files | {project / "figures/plot.svg": b"new"}
 
 
 def test_our_notebooks_never_replace_another_solutions_vocabulary(project):
@@ -316,7 +370,7 @@ def test_ads_are_staged_only_if_task1_would_reject_their_directory(project, extr
 def test_the_order_of_stop_lists(project):
     def choose_path(parameter="stopwords_en.txt"):
         with open_ad_source(Path("data")) as source:
-            return choose_stop_list(source, Path(parameter)).path.absolute()
+            return choose_stop_list(source, parameter).path.absolute()
 
     assert choose_path() == ROOT / "stopwords_en.txt"
     for path in [project / "stopwords_en.txt", project / "data" / "stopwords_en.txt"]:

@@ -5,10 +5,10 @@ from scipy import sparse
 
 from jobads.common.formatting import format_truncated_list
 from jobads.submission.check.faults import Faults
-from jobads.submission.check.formats import Outputs
+from jobads.submission.check.formats import ParsedOutputFiles
 
 
-def compare_outputs(actual: Outputs, expected: Outputs, faults: Faults) -> None:
+def compare_outputs(actual: ParsedOutputFiles, expected: ParsedOutputFiles, faults: Faults) -> None:
     """Add the differences to `faults`, and the similarity scores to its notices.
 
     Counts are matched by word, not by index, so one wrong word does not affect every line.
@@ -58,7 +58,9 @@ def _format_percentage(numerator: int, denominator: int) -> str:
     return f"{10_000 * int(numerator) // int(denominator) / 100 if denominator else 100:.2f}%"
 
 
-def _build_count_matrix(outputs: Outputs, words: list[str], ads: list[str]) -> sparse.csr_matrix:
+def _build_count_matrix(
+    outputs: ParsedOutputFiles, words: list[str], ads: list[str]
+) -> sparse.csr_matrix:
     """Return a row for each of `ads` and a column for each of `words`."""
     column_by_word = {word: column for column, word in enumerate(words)}
     word_indices = sorted(outputs.vocabulary)

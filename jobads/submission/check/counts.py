@@ -8,10 +8,10 @@ import numpy as np
 from jobads.ads.job_ads import read_header, read_job_ads
 from jobads.common.errors import UserError
 from jobads.submission.check.faults import Faults
-from jobads.submission.check.formats import Outputs
+from jobads.submission.check.formats import ParsedOutputFiles
 
 
-def check_word_totals(directory: Path, outputs: Outputs, faults: Faults) -> None:
+def check_word_totals(directory: Path, outputs: ParsedOutputFiles, faults: Faults) -> None:
     """Step 6 keeps only words that occur at least twice, so each must be counted that often."""
     indices, counts = np.concatenate(list(outputs.vectors.values())).T
     totals = np.bincount(indices, counts, minlength=len(outputs.vocabulary))
@@ -26,7 +26,7 @@ def check_word_totals(directory: Path, outputs: Outputs, faults: Faults) -> None
         )
 
 
-def check_job_ads_counts(directory: Path, outputs: Outputs, faults: Faults) -> None:
+def check_job_ads_counts(directory: Path, outputs: ParsedOutputFiles, faults: Faults) -> None:
     """Each line must count the `description_words` of its ad in job_ads.txt, if that exists."""
     if not read_header(directory / "job_ads.txt"):
         return

@@ -7,13 +7,12 @@ from pathlib import Path
 from jobads.ads.job_ads import read_header
 from jobads.ads.stop_words import read_stop_words
 from jobads.common.errors import UserError
-from jobads.common.publish import find_pending_manifests
 from jobads.common.resources import BUNDLE_DIRECTORY, NOTEBOOK_NAMES, STOP_WORDS_FILENAME
 from jobads.notebooks.files import load_notebook
 from jobads.notebooks.protection import describe_script_import
 from jobads.submission.check.counts import COUNT_CHECKS
 from jobads.submission.check.faults import Faults
-from jobads.submission.check.formats import Outputs, read_outputs
+from jobads.submission.check.formats import ParsedOutputFiles, read_outputs
 from jobads.submission.check.notebooks import NOTEBOOK_CHECKS, describe_script_export
 from jobads.submission.check.prose import describe_stale_prose
 
@@ -21,16 +20,13 @@ OUTPUT_FILENAMES = ["vocab.txt", "count_vectors.txt"]
 REQUIRED_FILENAMES = OUTPUT_FILENAMES + [
     f"{name}.{suffix}" for name in NOTEBOOK_NAMES for suffix in ("ipynb", "py")
 ]
-MAX_FILE_BYTES = 500 * 10**6
+MAX_SUBMISSION_FILE_BYTES = 500 * 10**6
 
 
 def check_submission(directory: Path, expected_directory: Path | None = None) -> Faults:
     """Return the faults of any solution of the brief. Nothing is executed or written."""
     faults = Faults()
     names = _list_files(directory, REQUIRED_FILENAMES, faults)
-    if find_pending_manifests(directory):
-        problem = "holds an incomplete set of files, because a command was interrupted"
-        faults.add(str(directory.resolve()), "", problem, "repeat that command.")
     header = read_header(directory / "job_ads.txt")
     if header and header.is_sample:
         faults.notices.append("These files come from the sample ads: do not hand them in.")
@@ -71,8 +67,10 @@ def _list_files(directory: Path, required_names: Sequence[str], faults: Faults) 
     for name in required_names:
         if name not in names:
             faults.add(name, "", "is missing", _describe_missing_file(directory / name, names))
-        elif (directory / name).stat().st_size > MAX_FILE_BYTES:
-            raise UserError(f"{directory / name} is larger than {MAX_FILE_BYTES // 10**6} MB.")
+        elif (directory / name).stat().st_size > MAX_SUBMISSION_FILE_BYTES:
+            raise UserError(
+                f"{directory / name} is larger than {MAX_SUBMISSION_FILE_BYTES // 10**6} MB."
+            )
     return names
 
 
@@ -97,7 +95,7 @@ def _find_stop_words(directory: Path) -> set[str]:
     return read_stop_words(next(filter(Path.is_file, paths)))
 
 
-def _read_expected_outputs(directory: Path, faults: Faults) -> Outputs:
+def _read_expected_outputs(directory: Path, faults: Faults) -> ParsedOutputFiles:
     expected_faults = Faults()
     names = _list_files(directory, OUTPUT_FILENAMES, expected_faults)
     outputs = read_outputs(directory, names, set(), expected_faults)

@@ -21,14 +21,16 @@ _VECTOR_LINE = re.compile(rf"#([0-9]+),((?:{_PAIR}(?:,{_PAIR})*+)?)(,*)")
 
 
 @dataclass(frozen=True)
-class Outputs:
+class ParsedOutputFiles:
     """The content of the two files, as far as their lines can be parsed."""
 
     vocabulary: Vocabulary
     vectors: Vectors
 
 
-def read_outputs(directory: Path, names: set[str], stop_words: set[str], faults: Faults) -> Outputs:
+def read_outputs(
+    directory: Path, names: set[str], stop_words: set[str], faults: Faults
+) -> ParsedOutputFiles:
     """Read those of the two files that are in `names`."""
     vocabulary: Vocabulary = {}
     vectors: Vectors = {}
@@ -37,7 +39,7 @@ def read_outputs(directory: Path, names: set[str], stop_words: set[str], faults:
     if "count_vectors.txt" in names:
         size = max(vocabulary) + 1 if vocabulary else None
         vectors = read_vectors(directory / "count_vectors.txt", size, faults)
-    return Outputs(vocabulary, vectors)
+    return ParsedOutputFiles(vocabulary, vectors)
 
 
 def read_vocabulary(path: Path, stop_words: set[str], faults: Faults) -> Vocabulary:

@@ -3,7 +3,6 @@
 import ast
 import io
 import re
-import shlex
 import tokenize
 import warnings
 from collections.abc import Iterator
@@ -12,9 +11,11 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
+from jobads.common.formatting import quote_argument
 from jobads.common.resources import NOTEBOOK_NAMES
 from jobads.notebooks.files import has_tag
 from jobads.notebooks.protection import describe_script_import, is_script_edited
+from jobads.notebooks.record import get_record_path, read_record
 from jobads.notebooks.scripts import find_script_difference, read_script
 from jobads.submission.check.faults import Faults, quote_line
 
@@ -33,7 +34,11 @@ def check_stored_run(path: Path, notebook: NotebookNode, faults: Faults) -> None
     # Without both notebooks, `jobads run` would execute a bundled one.
     if all(path.with_stem(name).is_file() for name in NOTEBOOK_NAMES):
         remedy = "restart the kernel, run all cells and save (or use 'jobads run')."
-    cells = list(_enumerate_code_cells(notebook))
+    cells = [
+        (location, cell)
+        for location, cell in _enumerate_code_cells(notebook)
+        if cell.get("execution_count") or not has_tag(cell, "skip-execution")
+    ]
     if not cells:
         faults.add(path.name, "", "has no code", "hand in the notebook that does the work.")
     expected_count = 1
@@ -45,7 +50,7 @@ def check_stored_run(path: Path, notebook: NotebookNode, faults: Faults) -> None
             faults.add(path.name, location, "was not run in order in a fresh kernel", remedy)
         expected_count = count + 1 if isinstance(count, int) else expected_count
         for output in cell.get("outputs", []):
-            if output.get("output_type") == "error":
+            if output.get("output_type") == "error" and not has_tag(cell, "raises-exception"):
                 error = f"{output.get('ename')}: {output.get('evalue')}"
                 faults.add(
                     path.name, location, "ended in an error", f"fix it, then {remedy}", error
@@ -76,7 +81,7 @@ def check_script(path: Path, notebook: NotebookNode, faults: Faults) -> None:
     if not difference:
         return
     remedy = describe_script_export(path)
-    if is_script_edited(script_path, notebook):
+    if is_script_edited(script_path, notebook, read_record(get_record_path(path.parent))):
         remedy = (
             f"if the notebook is right, {remedy}\n"
             f"If the script is right, {describe_script_import(script_path)}"
@@ -95,7 +100,7 @@ NOTEBOOK_CHECKS = (check_stored_run, check_relative_paths, check_script)
 
 
 def describe_script_export(notebook_path: Path) -> str:
-    return f"export the script:\n  jupytext --to py:percent {shlex.quote(str(notebook_path))}"
+    return f"export the script:\n  jupytext --to py:percent {quote_argument(notebook_path)}"
 
 
 def _enumerate_code_cells(notebook: NotebookNode) -> Iterator[tuple[str, NotebookNode]]:
