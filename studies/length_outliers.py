@@ -62,6 +62,7 @@ from threadpoolctl import threadpool_limits
 
 from jobads.common.errors import UserError
 from jobads.studies.lengths import read_study_ads, resolve_language
+from jobads.studies.runner import SAMPLE_NOTICE
 
 threadpool_limits(1)  # the splits run in parallel instead
 plt.style.use("seaborn-v0_8-colorblind")
@@ -98,6 +99,8 @@ TARGET_OUTLIERS = 0.07
 language = resolve_language(LANGUAGE)
 collection = read_study_ads(Path(DATA), language)
 all_ads = pd.DataFrame(collection.ads)[["category", "title", "description"]]
+if collection.is_sample:
+    print(SAMPLE_NOTICE)
 
 # %% [markdown]
 # The paper's last stage tokenises, stems, and removes stop words and special characters. Its

@@ -72,6 +72,15 @@ def test_invalid_arguments_get_one_line_and_write_nothing(tmp_path, monkeypatch,
     assert os.listdir() == ["t.csv"]
 
 
+@pytest.mark.parametrize("name", ["spark_pipeline/reviews.csv", "spark_sweeps.csv"])
+def test_a_file_of_another_kind_is_not_replaced(tmp_path, monkeypatch, reviews, name):
+    monkeypatch.setattr(study, "get_java_version", lambda: 17)
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    reviews.to_csv(tmp_path / name, index=False)
+    with pytest.raises(UserError, match=f"{name.partition('/')[0]} .* choose another --out"):
+        invoke_study(str(tmp_path / name), "--sweeps", "--out", str(tmp_path))
+
+
 def test_missing_requirements_are_named(monkeypatch, tmp_path):
     monkeypatch.setenv("JAVA_HOME", str(tmp_path))
     monkeypatch.setattr(study, "REQUIRED_MODULES", ["not_installed"])

@@ -16,6 +16,7 @@ from jobads.common.resources import SAMPLE_DIRECTORY
 from jobads.studies.runner import StudyResult, check_output_directory, run_study
 
 STUDY_NAME = "spark_scaling"
+PIPELINE_NAME = "spark_pipeline"
 SWEEPS_FILENAME = "spark_sweeps.csv"
 REQUIRED_MODULES = ("pyspark", "pyarrow", "psutil")
 MIN_JAVA_VERSION = 17
@@ -55,6 +56,21 @@ def write_sample_table(directory: Path) -> Path:
     return path
 
 
+def check_output_files(output_directory: Path, include_sweeps: bool) -> None:
+    """Raise UserError if the pipeline or the sweeps would replace anything of another kind."""
+    pipeline_path, sweeps_path = (output_directory / n for n in (PIPELINE_NAME, SWEEPS_FILENAME))
+    if pipeline_path.exists() and not (pipeline_path / "metadata").is_dir():
+        raise UserError(
+            f"{pipeline_path} is not a saved pipeline. Move it, or choose another --out."
+        )
+    if include_sweeps and sweeps_path.exists():
+        with sweeps_path.open("rb") as file:
+            if not file.readline().startswith(b"table,cores,engine,"):
+                raise UserError(
+                    f"{sweeps_path} has other content. Move it, or choose another --out."
+                )
+
+
 def run_spark_study(
     table: Path | None,
     column_names: Mapping[str, str],
@@ -68,6 +84,7 @@ def run_spark_study(
     from jobads.studies.spark.table import describe_source
 
     check_output_directory(STUDY_NAME, output_directory, is_sample=table is None)
+    check_output_files(output_directory, include_sweeps)
     parameters = {"OUTPUT_DIR": "."} | {role.upper(): name for role, name in column_names.items()}
     if master is not None:
         session.check_master(master)
