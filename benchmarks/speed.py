@@ -12,8 +12,9 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-from benchmarks.measure import Measurement, measure_command
+from benchmarks.measure import Command, measure_command
 from jobads.ads.reader import read_ads
+from jobads.studies.spark.isolation import ResourceUsage
 
 ROOT = Path(__file__).resolve().parent.parent
 STOP_WORDS_PATH = ROOT / "stopwords_en.txt"
@@ -25,7 +26,10 @@ CORPORA = {
     "imdb_reviews.csv.gz": ["--description", "text", "--category", "label"],
 }
 PARTS = ["course", "corpora", "medium", "large-run", "large", "encoder"]
-type Command = Sequence[str | Path]
+SCRIPTS_NAME = "task1.py, task2_3.py"  # the only command that runs without a thread limit
+RUN_SCRIPTS = """import subprocess, sys
+for path in sys.argv[1:]:
+    subprocess.check_call([sys.executable, path])"""
 
 
 class Benchmark:
@@ -63,7 +67,10 @@ class Benchmark:
         rounds = []
         for _ in range(round_count):
             shutil.rmtree(directory / "imported", ignore_errors=True)
-            measurements = {name: measure_command(commands[name], directory) for name in commands}
+            measurements = {
+                name: measure_command(command, directory, limit_threads=name != SCRIPTS_NAME)
+                for name, command in commands.items()
+            }
             rounds.append((measurements, measure_command([*baseline, f"--task={task}"], directory)))
         for name in output_names:
             if not filecmp.cmp(directory / name, directory / "baseline" / name, shallow=False):
@@ -72,15 +79,19 @@ class Benchmark:
             pairs = [(ours[name], reference) for ours, reference in rounds]
             print_row(f"{directory.name} | `{name}`", task, pairs)
 
-    def compare_run(self, directory: Path, round_count: int) -> None:
+    def compare_run(self, directory: Path, round_count: int, is_run_only: bool = False) -> None:
         """Time the commands that execute both notebooks."""
-        commands = {name: [*JOBADS, name] for name in ["run", "pack"]}
+        commands: dict[str, Command] = {"run": [*JOBADS, "run"]}
+        if not is_run_only:
+            scripts = [ROOT / "task1.py", ROOT / "task2_3.py"]
+            commands["pack"] = [*JOBADS, "pack"]
+            commands[SCRIPTS_NAME] = [sys.executable, "-c", RUN_SCRIPTS, *scripts]
         self.compare_commands(
             directory, 3, commands, round_count, ["vocab.txt", "count_vectors.txt"]
         )
 
     def compare_others(self, directory: Path, round_count: int) -> None:
-        """Time Task 1 and the commands that execute no notebook."""
+        """Time the commands that execute no notebook."""
         with (directory / "ads.csv").open("w", encoding="utf-8", newline="") as file:
             columns = ["webindex", "title", "description", "company", "category"]
             ads = read_ads(directory / "data", labelled=True).ads
@@ -88,7 +99,6 @@ class Benchmark:
                 [columns, *([getattr(ad, c) for c in columns] for ad in ads)]
             )
         commands: dict[str, Command] = {
-            "task1.py": [sys.executable, ROOT / "task1.py"],
             "import": [*JOBADS, "import", "ads.csv", "--out", "imported"],
             "train": [*JOBADS, "train", "data", "--model", "trained.skops"],
             "audit": [*JOBADS, "audit", "data", "--out", "audit.csv"],
@@ -97,7 +107,7 @@ class Benchmark:
         }
         if (directory / "count_vectors.txt").exists():
             commands["check"] = [*JOBADS, "check"]
-        self.compare_commands(directory, 1, commands, round_count, ["vocab.txt"])
+        self.compare_commands(directory, 1, commands, round_count)
 
     def compare_encoder(self, directory: Path) -> None:
         command = [*JOBADS, "train", "data", "--model", "encoder.skops", "--encoder"]
@@ -121,7 +131,7 @@ class Benchmark:
                 for filename in CORPORA:
                     self.compare_corpus(filename)
             case "large-run":
-                self.compare_run(self.prepare_ads("large"), 1)
+                self.compare_run(self.prepare_ads("large"), 1, is_run_only=True)
             case "large":
                 self.compare_others(self.prepare_ads("large"), self.round_count)
             case "encoder":
@@ -129,10 +139,11 @@ class Benchmark:
                     self.compare_encoder(self.prepare_ads(name))
 
 
-def print_row(label: str, task: int, pairs: list[tuple[Measurement, Measurement]]) -> None:
-    ratios = [ours.seconds / reference.seconds for ours, reference in pairs]
+def print_row(label: str, task: int, pairs: list[tuple[ResourceUsage, ResourceUsage]]) -> None:
+    ratios = [ours.wall_seconds / reference.wall_seconds for ours, reference in pairs]
     ours, reference = (
-        f"{median(m.seconds for m in side):.1f} s, {max(m.megabytes for m in side):,.0f} MB"
+        f"{median(usage.wall_seconds for usage in side):.1f} s, "
+        f"{max(usage.peak_megabytes for usage in side):,.0f} MB"
         for side in zip(*pairs, strict=True)
     )
     spread = f" ({min(ratios):.2f} to {max(ratios):.2f})" if len(ratios) > 1 else ""
