@@ -1,5 +1,6 @@
 """`jobads run`."""
 
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -31,9 +32,13 @@ def run_command(
 
     Runs the notebooks in this directory, with your edits, or else our own.
     """
-    from jobads.submission.run import prepare_run
+    from jobads.notebooks.kernel import start_kernel
 
-    with prepare_run(data, out) as run:
+    with ExitStack() as stack:
+        kernel = stack.enter_context(start_kernel(Path()))
+        from jobads.submission.run import SubmissionRun  # imported while the kernel starts
+
+        run = SubmissionRun(stack, kernel, data, out)
         print(*run.input_descriptions, sep="\n", flush=True)
         result = run.execute(embedding)
     print_run_summary(result.headline, result.written_files)

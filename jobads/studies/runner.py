@@ -11,7 +11,7 @@ from nbformat.v4 import new_output
 from jobads.common.errors import UserError
 from jobads.common.files import copy_entries
 from jobads.common.resources import BUNDLE_DIRECTORY
-from jobads.notebooks.execution import start_kernel
+from jobads.notebooks.execution import execute_notebook
 from jobads.notebooks.export import (
     SAMPLE_LABEL,
     SAMPLE_NOTICE,
@@ -20,6 +20,7 @@ from jobads.notebooks.export import (
     write_texts,
 )
 from jobads.notebooks.files import has_tag, load_notebook
+from jobads.notebooks.kernel import start_kernel
 from jobads.notebooks.parameters import inject_parameters
 from jobads.notebooks.protection import protect_notebook, protect_output_directory
 from jobads.notebooks.record import RunRecord, get_record_path, read_record, write_record
@@ -55,7 +56,7 @@ def run_study(
     with TemporaryDirectory(prefix="jobads-", ignore_cleanup_errors=True) as temporary_directory:
         working_directory = Path(temporary_directory)
         with start_kernel(working_directory) as kernel:
-            kernel.execute_notebook(name, notebook, {**(overrides or {}), "OUTPUT_DIR": "."})
+            execute_notebook(kernel, name, notebook, {**(overrides or {}), "OUTPUT_DIR": "."})
         if is_sample and SAMPLE_LABEL not in get_headline(notebook):
             cell = next(cell for cell in notebook.cells if has_tag(cell, "headline"))
             cell.outputs.insert(0, new_output("stream", name="stdout", text=f"{SAMPLE_NOTICE}\n"))

@@ -11,8 +11,9 @@ from jobads.ads.job_ads import read_header, read_job_ads
 from jobads.common.errors import UserError
 from jobads.common.formatting import format_truncated_list, quote_argument
 from jobads.common.resources import BUNDLE_DIRECTORY, NOTEBOOK_NAMES
-from jobads.notebooks.execution import start_kernel
+from jobads.notebooks.execution import execute_code, execute_notebook
 from jobads.notebooks.files import load_notebook
+from jobads.notebooks.kernel import start_kernel
 from jobads.submission.check.directory import OUTPUT_FILENAMES
 from jobads.submission.pack_members import Members
 
@@ -42,11 +43,11 @@ def run_trial(
         expected_contents = {name: archive.read(name) for name in OUTPUT_FILENAMES}
         hidden_directories = [str(path.resolve()) for path in (user_directory, BUNDLE_DIRECTORY)]
         source = f"{inspect.getsource(_isolate_process)}\n_isolate_process({hidden_directories!r})"
-        kernel.execute_code(f"exec({source!r}, {{}})")
+        execute_code(kernel, f"exec({source!r}, {{}})")
         for name in NOTEBOOK_NAMES:
             notebook = load_notebook(trial_directory / f"{name}.ipynb")
             try:
-                if message := kernel.execute_notebook(name, notebook):
+                if message := execute_notebook(kernel, name, notebook):
                     logger.warning("%s.ipynb stops early, for the marker too: %s", name, message)
             except UserError as error:
                 remedy = _describe_remedy(str(error), user_directory, names)

@@ -2,8 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
@@ -18,8 +17,9 @@ from jobads.common.errors import UserError
 from jobads.common.files import copy_file, restore_files
 from jobads.common.resources import NOTEBOOK_NAMES
 from jobads.notebooks import export, protection
-from jobads.notebooks.execution import Kernel, start_kernel
+from jobads.notebooks.execution import execute_notebook
 from jobads.notebooks.files import get_sources, load_notebook
+from jobads.notebooks.kernel import Kernel
 from jobads.notebooks.parameters import get_parameters, inject_parameters, remove_injected_cell
 from jobads.notebooks.record import RunRecord, get_record_path, read_record, write_record
 from jobads.submission import embeddings, inputs
@@ -42,15 +42,12 @@ class RunResult:
     written_files: list[Path]
 
 
-@contextmanager
-def prepare_run(data_path: Path | None, output_directory: Path | None) -> Iterator["SubmissionRun"]:
-    """Yield a run whose inputs are chosen, and whose kernel is starting in the meantime."""
-    with ExitStack() as stack:
-        kernel = stack.enter_context(start_kernel(Path()))
-        yield SubmissionRun(stack, kernel, data_path, output_directory)
-
-
 class SubmissionRun:
+    """The constructor chooses the inputs, and refuses a run that would overwrite the user's work.
+
+    `kernel` runs in the current directory. `stack` owns the temporary files.
+    """
+
     def __init__(
         self,
         stack: ExitStack,
@@ -230,7 +227,7 @@ class SubmissionRun:
         """Return the notebook's headline, with the message of a failed precondition."""
         notebook = self._notebooks[name]
         overrides = {key: inputs.format_relative_path(path) for key, path in paths.items()}
-        message = self._kernel.execute_notebook(name, notebook, overrides)
+        message = execute_notebook(self._kernel, name, notebook, overrides)
         headline = export.get_headline(notebook)
         return f"{headline}\n{message}".strip() if message and message not in headline else headline
 

@@ -6,8 +6,9 @@ import psutil
 import pytest
 
 from jobads.common.errors import UserError
-from jobads.notebooks.execution import start_kernel
+from jobads.notebooks.execution import execute_notebook
 from jobads.notebooks.export import get_headline
+from jobads.notebooks.kernel import is_process_alive, start_kernel
 from jobads.notebooks.parameters import get_parameters, inject_parameters, remove_injected_cell
 from tests.notebooks.helpers import create_cell, create_notebook
 
@@ -24,30 +25,30 @@ def test_injected_parameters_are_stored_and_overrides_are_not(kernel):
         create_cell("import sys; print(A, B + 1); print('warning', file=sys.stderr)", "headline"),
     )
     inject_parameters(notebook, {"A": "x"})
-    assert kernel.execute_notebook("small", notebook, {"B": 987654321012}) is None
+    assert execute_notebook(kernel, "small", notebook, {"B": 987654321012}) is None
     assert get_headline(notebook) == "x 987654321013"
     assert get_parameters(notebook) == {"A": "x", "B": 2}
     assert "987654321012" not in nbformat.writes(notebook)
 
 
 def test_each_notebook_starts_as_in_a_fresh_kernel(kernel):
-    kernel.execute_notebook("first", create_notebook("import os; ads = 1; os.chdir('..')"))
+    execute_notebook(kernel, "first", create_notebook("import os; ads = 1; os.chdir('..')"))
     notebook = create_notebook(create_cell("import os; 'ads' in dir(), os.getcwd()", "headline"))
-    kernel.execute_notebook("second", notebook)
+    execute_notebook(kernel, "second", notebook)
     assert get_headline(notebook).replace("\n", "") == repr((False, str(kernel.working_directory)))
     assert notebook.cells[1].execution_count == notebook.cells[1].outputs[0].execution_count == 1
 
 
 def test_a_failed_precondition_ends_the_notebook_successfully(kernel):
     notebook = create_notebook(create_cell("raise ValueError('few ads')", "precondition"), "1 / 0")
-    assert kernel.execute_notebook("small", notebook) == "few ads"
+    assert execute_notebook(kernel, "small", notebook) == "few ads"
     assert [output.text for output in notebook.cells[1].outputs] == ["few ads\n"]
     assert notebook.cells[2].execution_count is None
 
 
 def test_exit_code_zero_ends_the_notebook_successfully(kernel):
     notebook = create_notebook(create_cell("print('done'); raise SystemExit(0)", "headline"), "x")
-    assert kernel.execute_notebook("small", notebook) is None
+    assert execute_notebook(kernel, "small", notebook) is None
     assert [output.text for output in notebook.cells[1].outputs] == ["done\n"]
 
 
@@ -65,14 +66,14 @@ def test_exit_code_zero_ends_the_notebook_successfully(kernel):
 )
 def test_a_failed_cell_is_reported(kernel, code, message):
     with pytest.raises(UserError) as error:
-        kernel.execute_notebook("small", create_notebook(code))
+        execute_notebook(kernel, "small", create_notebook(code))
     assert str(error.value) == message
 
 
 def test_a_failure_quotes_the_call_and_the_line_inside_the_function(kernel):
     notebook = create_notebook("def parse(text):\n    return int(text)", "x = 1\nparse('ten')")
     with pytest.raises(UserError) as error:
-        kernel.execute_notebook("small", notebook)
+        execute_notebook(kernel, "small", notebook)
     assert str(error.value).splitlines()[1:3] == [
         "  cell 3, line 2: parse('ten')",
         "  cell 2, line 2: return int(text)",
@@ -82,12 +83,12 @@ def test_a_failure_quotes_the_call_and_the_line_inside_the_function(kernel):
 @pytest.mark.parametrize("code", ["input('Name?')", "import getpass; getpass.getpass()"])
 def test_a_request_for_input_fails_instead_of_waiting(kernel, code):
     with pytest.raises(UserError, match="has no keyboard") as error:
-        kernel.execute_notebook("small", create_notebook(code))
+        execute_notebook(kernel, "small", create_notebook(code))
     assert code in str(error.value)
 
 
 def test_a_file_that_the_notebook_left_open_is_flushed(kernel):
-    kernel.execute_notebook("small", create_notebook("file = open('a.txt', 'w')\nfile.write('x')"))
+    execute_notebook(kernel, "small", create_notebook("file = open('a.txt', 'w')\nfile.write('x')"))
     assert (kernel.working_directory / "a.txt").read_text() == "x"
 
 
@@ -100,11 +101,11 @@ print(*results[0], sep="\\n")"""
     notebook = create_notebook(create_cell(code, "headline"))
     earlier_processes = set(psutil.Process().children(recursive=True))
     with start_kernel(tmp_path) as kernel:
-        kernel.execute_notebook("small", notebook)
+        execute_notebook(kernel, "small", notebook)
         processes = set(psutil.Process().children(recursive=True)) - earlier_processes
     pid, filename = get_headline(notebook).splitlines()
     assert int(pid) in {process.pid for process in processes}
-    assert [process for process in processes if process.is_running()] == []
+    assert list(filter(is_process_alive, processes)) == []
     assert os.name == "nt" or not Path(filename).parent.exists()
 
 

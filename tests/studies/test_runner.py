@@ -1,7 +1,6 @@
 """`run_study`, on a notebook of two cells."""
 
 from contextlib import nullcontext
-from types import SimpleNamespace
 
 import nbformat
 import pytest
@@ -36,15 +35,13 @@ def kernel_actions(monkeypatch):
     """Replace the kernel by a mock that writes results.csv, then calls each returned action."""
     actions = []
 
-    def start_kernel(working_directory):
-        def execute_notebook(*_):
-            (working_directory / "results.csv").write_text(str(working_directory))
-            for action in actions:
-                action()
+    def execute_notebook(working_directory, *_):
+        (working_directory / "results.csv").write_text(str(working_directory))
+        for action in actions:
+            action()
 
-        return nullcontext(SimpleNamespace(execute_notebook=execute_notebook))
-
-    monkeypatch.setattr(runner, "start_kernel", start_kernel)
+    monkeypatch.setattr(runner, "start_kernel", nullcontext)
+    monkeypatch.setattr(runner, "execute_notebook", execute_notebook)
     return actions
 
 

@@ -32,6 +32,11 @@ def create_clone(directory):
     shutil.copytree(SAMPLE, directory / "data" / "sample")
     for name in names:
         shutil.copy(ROOT / name, directory)
+    # One repeat without worker processes is quicker.
+    notebook = load_notebook(directory / "task2_3.ipynb")
+    [parameters] = [cell for cell in notebook.cells if has_tag(cell, "parameters")]
+    parameters.source += "\nREPEAT_COUNT = WORKER_COUNT = 1"
+    nbformat.write(notebook, directory / "task2_3.ipynb")
 
 
 def append_cells(path, *cells):

@@ -23,8 +23,8 @@ from jobads.notebooks.scripts import export_script
 from jobads.submission.check.directory import check_submission
 from jobads.submission.pack import ARCHIVE_COMMENT, pack_submission
 from jobads.submission.pack_members import select_members
-from jobads.submission.run import prepare_run
 from tests.helpers import FIXTURES, ROOT, SAMPLE, run_jobads, write_ads
+from tests.submission.helpers import run_submission
 
 ADS = [("A", 10, "Auditor", "audit audit ward"), ("B", 20, "Nurse", "ward nurse nurse")]
 VOCABULARY = "audit:0\nnurse:1\nward:2\n"
@@ -98,8 +98,7 @@ def select_all_members(directory, *included_paths):
 def run_in_directory(directory, monkeypatch, data_path=None, output_directory=None):
     monkeypatch.chdir(directory)
     monkeypatch.setattr("jobads.submission.run.update_model", lambda *_: "")
-    with prepare_run(data_path, output_directory) as run:
-        run.execute()
+    run_submission(data_path, output_directory)
 
 
 def get_failure_message(directory, *included_paths):

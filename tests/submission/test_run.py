@@ -17,13 +17,14 @@ from jobads.common.errors import UserError
 from jobads.common.resources import NOTEBOOK_NAMES
 from jobads.notebooks.export import export_notebook, write_texts
 from jobads.notebooks.files import load_notebook
+from jobads.notebooks.kernel import is_process_alive
 from jobads.notebooks.parameters import get_parameters
 from jobads.notebooks.record import RunRecord, get_record_path, write_record
 from jobads.submission.check.directory import check_submission
 from jobads.submission.inputs import choose_stop_list, stage_ads
-from jobads.submission.run import prepare_run
 from tests.helpers import ROOT, SAMPLE, read_all_files, run_jobads, write_ads
 from tests.notebooks.helpers import create_cell, create_notebook, replace_text
+from tests.submission.helpers import run_submission
 
 ADS = [("Sales", 1, "Rep", "cold calls"), ("Care", 2, "Nurse", "night calls")]
 TASK1_PARAMETERS = """DATA_DIR = "data"
@@ -67,11 +68,6 @@ def write_other_solution(task2_3_code):
     Path("figures").mkdir()
     for name in ["vocab.txt", "figures/plot.svg", "model.skops"]:
         Path(name).write_text("old")
-
-
-def run_submission(data_path=None, output_directory=None, embedding=None):
-    with prepare_run(data_path, output_directory) as run:
-        return run.execute(embedding)
 
 
 @pytest.fixture
@@ -157,7 +153,7 @@ def test_an_interrupted_run_changes_nothing_and_leaves_no_process(project, signa
     process.send_signal(getattr(signal, signal_name))
     assert process.communicate(timeout=60)[1].endswith("Running task2_3 ...\n")
     assert process.returncode == 130
-    assert len(children) >= 3 and not any(child.is_running() for child in children)
+    assert len(children) >= 3 and not any(map(is_process_alive, children))
     assert read_all_files(project) == files and not os.listdir(temporary_directory)
 
 
