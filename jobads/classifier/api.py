@@ -1,35 +1,39 @@
 """`JobClassifier`, the Python API that the commands call."""
 
+import logging
 import os
-from collections.abc import Iterable, Mapping, Sequence
+import threading
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-import numpy as np
-
-from jobads.ads.markup import convert_to_plain_text
 from jobads.ads.record import Ad, AdCollection
-from jobads.ads.tables.table import format_cell
-from jobads.classifier import storage
+from jobads.classifier import inputs, storage
 from jobads.classifier.confidence import choose_threshold
-from jobads.classifier.encoder import DEFAULT_ENCODER, SentenceEncoder
+from jobads.classifier.encoder import SentenceEncoder, create_encoder
 from jobads.classifier.evaluation import Evaluation, evaluate_predictions
 from jobads.classifier.folds import DEFAULT_SEED, TooFewAdsError
-from jobads.classifier.linear import load_stop_words, tokenize_text
+from jobads.classifier.linear import FieldWords
+from jobads.classifier.output_files import check_model_path
+from jobads.classifier.tokens import load_bundled_stop_words
 from jobads.common.errors import UserError
 from jobads.common.files import replace_file
+from jobads.common.formatting import format_truncated_list
+from jobads.common.progress import iterate_with_progress
 
 if TYPE_CHECKING:
-    from pandas import DataFrame
     from sklearn.pipeline import Pipeline
+
+    from jobads.classifier.review import Corrections
 
 __all__ = ["JobClassifier", "Suggestion", "SuggestionResult", "TooFewAdsError", "UserError"]
 
 SUGGESTION_COUNT = 3
 BATCH_SIZE = 200
-_FIELDS = ("title", "description", "company")
+MIN_PROGRESS_AD_COUNT = 5000  # fewer ads finish before a progress bar would be useful
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,7 @@ class Suggestion:
 
 @dataclass(frozen=True)
 class SuggestionResult:
-    suggestions: list[Suggestion]  # likeliest first; empty if the ad has no informative word
+    suggestions: list[Suggestion]  # likeliest first; empty if no word supports the likeliest
     is_confident: bool
 
 
@@ -54,12 +58,7 @@ class JobClassifier:
         self._model = stored.model
         self._encoder = None
         if stored.encoder:
-            self._encoder = SentenceEncoder(encoder or stored.encoder.name)
-            if self._encoder.reference.sha256 != stored.encoder.sha256:
-                raise UserError(
-                    f"The ONNX file of {self._encoder.reference.name} differs from the one that "
-                    f"{filename} was trained with. Restore that file, or train the model again."
-                )
+            self._encoder = SentenceEncoder(encoder or stored.encoder.name, stored.encoder)
         elif encoder:
             raise UserError(f"{filename} was trained without an encoder, so it cannot use one.")
         self.categories: list[str] = list(stored.model.categories)
@@ -74,63 +73,54 @@ class JobClassifier:
         cls, path: str | os.PathLike[str], *, encoder: str | os.PathLike[str] | None = None
     ) -> Self:
         """Load a model file. `encoder` overrides the location that it records for its encoder."""
-        return cls(Path(path).read_bytes(), str(path), os.fspath(encoder) if encoder else None)
+        content = storage.read_model_file(Path(path))
+        return cls(content, str(path), os.fspath(encoder) if encoder else None)
 
     @classmethod
     def train(
         cls,
-        data: "str | os.PathLike[str] | DataFrame | list[Ad] | AdCollection",
+        data: inputs.LabelledData,
         *,
         column_names: Mapping[str, str] | None = None,
         encoding: str | None = None,
         encoder: bool | str | os.PathLike[str] = False,
         seed: int = DEFAULT_SEED,
+        corrections: "Corrections | None" = None,
     ) -> Self:
-        """Cross-validate and fit a model on a directory, a zip file, a table or a DataFrame.
+        """Fit and cross-validate a model on a path, a DataFrame or a list of dictionaries.
 
-        `column_names` maps roles such as "title" to a table's columns. `encoder` is True for the
-        default sentence encoder, or a Hugging Face name or a directory.
+        `column_names` maps roles such as "title" to columns or keys. `encoder` is True for the
+        default sentence encoder, or a Hugging Face name or a directory. `corrections` is a reviewed
+        audit report, as a path or a DataFrame.
         """
-        from jobads.ads.reader import read_ads, read_dataframe
+        from jobads.classifier.review import apply_corrections
         from jobads.classifier.training import Trainer
 
-        sentence_encoder = encode_ads = None
-        if encoder:
-            name = DEFAULT_ENCODER if encoder is True else os.fspath(encoder)
-            sentence_encoder = SentenceEncoder(name)
-            encode_ads = sentence_encoder.encode_ads
-        if isinstance(data, str | os.PathLike):
-            collection = read_ads(
-                Path(data),
-                labelled=True,
-                column_names=column_names or {},
-                encoding=encoding,
-                option_format="column_names[{!r}]",
-            )
-        elif isinstance(data, AdCollection):
-            collection = data
-        elif isinstance(data, list):
-            collection = AdCollection(data)
-        else:
-            collection = read_dataframe(data, labelled=True, column_names=column_names or {})
-
-        trainer = Trainer(collection.ads, seed, encode_ads)
-        model = trainer.fit_final_model()
-        predictions = trainer.cross_validate()
-        threshold = choose_threshold(predictions.labels, predictions.probabilities)
+        sentence_encoder = create_encoder(encoder)
+        with _record_warnings() as notices:
+            collection = inputs.read_labelled_ads(data, column_names, encoding)
+            ads = collection.ads
+            if corrections is not None:
+                ads = apply_corrections(ads, corrections)
+        trainer = Trainer(ads, seed, sentence_encoder)
+        whole, title = trainer.cross_validate()
         stored = storage.StoredModel(
-            model,
-            threshold,
-            choose_threshold(predictions.labels, predictions.title_probabilities),
-            evaluate_predictions(trainer.folds, predictions.probabilities, threshold),
+            trainer.model,
+            choose_threshold(whole),
+            choose_threshold(title),
+            evaluate_predictions(trainer.folds, whole, title, needs_evidence=not sentence_encoder),
             sentence_encoder.reference if sentence_encoder else None,
             collection.is_sample,
         )
-        classifier = cls(storage.serialize_model(trainer.pipeline, stored), "The trained model")
+        pipeline = trainer.pipeline
+        del trainer  # its count matrices would add to the peak memory of serialising
+        classifier = cls(storage.serialize_model(pipeline, stored), "The trained model")
+        classifier.notices = notices
         return classifier
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write the model file, replacing `path` atomically."""
+        """Write the model file atomically. An existing file is replaced only if it is a model."""
+        check_model_path(Path(path))
         with replace_file(Path(path)) as temporary_path:
             temporary_path.write_bytes(self._content)
 
@@ -144,34 +134,28 @@ class JobClassifier:
     ) -> SuggestionResult:
         """Suggest up to three categories for one ad. HTML is converted to plain text."""
         fields = {"title": title, "description": description, "company": company}
-        return self._suggest_for_ads([create_ad(fields)])[0]
+        return self._suggest_for_ads([inputs.create_ad(fields)])[0]
 
     def suggest_batch(
-        self,
-        ads: "Iterable[Ad | Mapping[str, object]] | DataFrame",
-        *,
-        column_names: Mapping[str, str] | None = None,
+        self, ads: inputs.Records, *, column_names: Mapping[str, str] | None = None
     ) -> list[SuggestionResult]:
         """Return one result for each DataFrame row, or each mapping of `suggest`'s arguments."""
-        if hasattr(ads, "columns"):
-            from jobads.ads.reader import read_dataframe
-
-            if len(ads) == 0:  # type: ignore[arg-type]
-                return []
-            ads = read_dataframe(ads, labelled=False, column_names=column_names or {}).ads
-        records = [ad if isinstance(ad, Ad) else create_ad(ad) for ad in ads]
-        starts = range(0, len(records), BATCH_SIZE)
+        records = inputs.read_unlabelled_ads(ads, column_names)
+        starts: Iterable[int] = range(0, len(records), BATCH_SIZE)
+        if len(records) >= MIN_PROGRESS_AD_COUNT:
+            starts = iterate_with_progress(starts, "Suggesting")
         batches = (records[start : start + BATCH_SIZE] for start in starts)
         return [result for batch in batches for result in self._suggest_for_ads(batch)]
 
     def _suggest_for_ads(self, ads: Sequence[Ad]) -> list[SuggestionResult]:
         categories, word_model = self._model.categories, self._model.word_model
-        features = word_model.vectorize_ads(ads)
+        ad_words = list(map(word_model.tokenize_ad, ads))
+        features = word_model.vectorize_ads(ad_words)
         embeddings = self._encoder.encode_ads(ads) if self._encoder else None
         probabilities = self._model.compute_probabilities(features, embeddings)
         results = []
-        for row, indices in enumerate(np.argsort(-probabilities)[:, :SUGGESTION_COUNT].tolist()):
-            word_lists = word_model.find_evidence(features, row, indices)
+        for row, indices in enumerate((-probabilities).argsort()[:, :SUGGESTION_COUNT].tolist()):
+            word_lists = word_model.find_evidence(ad_words[row], features, row, indices)
             suggestions = [
                 Suggestion(categories[index], float(probabilities[row, index]), words)
                 for index, words in zip(indices, word_lists, strict=True)
@@ -182,8 +166,11 @@ class JobClassifier:
             )
             is_confident = bool(word_lists[0]) and suggestions[0].probability >= threshold
             # Without evidence, the probabilities reflect only the intercepts and function words.
-            has_evidence = any(word_lists) or (self._encoder and _has_content_word(ads[row]))
-            results.append(SuggestionResult(suggestions if has_evidence else [], is_confident))
+            # A model from before version 0.3.0 accepts evidence for any suggestion, as it did then.
+            has_evidence = any(word_lists) if word_model.is_legacy else bool(word_lists[0])
+            if not (has_evidence or (self._encoder and _has_content_word(ad_words[row]))):
+                suggestions = []
+            results.append(SuggestionResult(suggestions, is_confident))
         return results
 
 
@@ -201,16 +188,29 @@ def train_and_save_model(data: Path | AdCollection, model_path: Path) -> str:
         f"top-2 accuracy {scores.top_two_accuracy:.3f}."
     )
     if scores.omitted_categories:
-        summary += f" Omitted, with too few ads: {', '.join(scores.omitted_categories)}."
+        names = format_truncated_list(scores.omitted_categories, 10)
+        summary += f" Omitted, with too few ads: {names}."
     return summary
 
 
-def create_ad(fields: Mapping[str, object]) -> Ad:
-    """Return the ad with the given title, description and company, without HTML."""
-    if not isinstance(fields, Mapping) or not fields.keys() & _FIELDS:
-        raise UserError(f"Expected a mapping with any of the keys {_FIELDS}; got {fields!r:.80}.")
-    return Ad(**{name: convert_to_plain_text(format_cell(fields.get(name))) for name in _FIELDS})
+def _has_content_word(ad: FieldWords) -> bool:
+    return not load_bundled_stop_words().issuperset(filter(None, ad["title"] + ad["description"]))
 
 
-def _has_content_word(ad: Ad) -> bool:
-    return not load_stop_words().issuperset(tokenize_text(f"{ad.title} {ad.description}"))
+@contextmanager
+def _record_warnings() -> Iterator[list[str]]:
+    """Yield a list that receives the warnings that jobads logs in this thread."""
+    messages: list[str] = []
+    thread_id = threading.get_ident()
+
+    class ListHandler(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            if record.thread == thread_id:
+                messages.append(record.getMessage())
+
+    logger, handler = logging.getLogger("jobads"), ListHandler(logging.WARNING)
+    logger.addHandler(handler)
+    try:
+        yield messages
+    finally:
+        logger.removeHandler(handler)

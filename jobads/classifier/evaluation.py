@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jobads.classifier.confidence import Predictions, find_confident_predictions
 from jobads.classifier.folds import Folds
 
 
@@ -31,17 +32,33 @@ class Evaluation:
     confident_accuracy: float | None  # None if no prediction is confident
     category_scores: list[CategoryScores]
     omitted_categories: list[str]  # those with too few distinct ads to train on
+    # From the title alone. None if no ad has a title, and in a file from version 0.2.0.
+    title_accuracy: float | None = None
 
 
-def evaluate_predictions(folds: Folds, probabilities: np.ndarray, threshold: float) -> Evaluation:
-    """Score `probabilities`, which has one row for each ad of `folds.categories`."""
+def evaluate_predictions(
+    folds: Folds, whole: Predictions, title: Predictions, *, needs_evidence: bool
+) -> Evaluation:
+    """Score the predictions for whole ads and for titles.
+
+    With `needs_evidence`, an ad without evidence gets no suggestion, which counts as an error.
+    """
     from sklearn.metrics import f1_score, precision_recall_fscore_support
 
-    labels, is_confident = folds.labels[folds.labels >= 0], probabilities.max(axis=1) >= threshold
-    top_two = np.argsort(-probabilities, axis=1)[:, :2]
-    is_correct = top_two[:, 0] == labels
+    def rank_categories(predictions: Predictions) -> np.ndarray:
+        top_two = np.argsort(-predictions.probabilities, axis=1)[:, :2]
+        top_two[needs_evidence & ~predictions.has_evidence] = -1
+        return top_two
+
+    labels, top_two = whole.labels, rank_categories(whole)
+    is_correct, is_confident = top_two[:, 0] == labels, find_confident_predictions(whole)
+    is_title_correct = rank_categories(title)[:, 0] == title.labels
     precisions, recalls, f1_scores, sizes = precision_recall_fscore_support(
-        labels, top_two[:, 0], average=None, zero_division=0
+        labels,
+        top_two[:, 0],
+        labels=np.arange(len(folds.categories)),
+        average=None,
+        zero_division=0,
     )
     columns = [item.tolist() for item in (sizes.astype(int), precisions, recalls, f1_scores)]
     largest = np.full_like(labels, sizes.argmax())
@@ -57,4 +74,5 @@ def evaluate_predictions(folds: Folds, probabilities: np.ndarray, threshold: flo
         confident_accuracy=float(is_correct[is_confident].mean()) if is_confident.any() else None,
         category_scores=list(map(CategoryScores, folds.categories, *columns)),
         omitted_categories=folds.omitted_categories,
+        title_accuracy=float(is_title_correct.mean()) if len(is_title_correct) else None,
     )

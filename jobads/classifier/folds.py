@@ -28,7 +28,7 @@ class Folds:
     omitted_categories: list[str]
     labels: np.ndarray  # index into `categories`; -1 for an omitted category
     copy_groups: np.ndarray  # equal for the copies of an ad
-    is_training_ad: np.ndarray  # true for one ad of each copy group, if any is in `categories`
+    is_training_ad: np.ndarray  # true for a copy group's first ad in each of `categories`
     test_folds: np.ndarray
 
 
@@ -41,15 +41,15 @@ def compute_copy_key(ad: Ad) -> bytes:
 
 
 def assign_folds(ads: Sequence[Ad], seed: int) -> Folds:
-    """Split the distinct ads into stratified folds. Each copy joins its original's fold."""
-    from sklearn.model_selection import StratifiedKFold
-
+    """Split the copy groups into stratified folds."""
     group_by_key: dict[bytes, int] = {}
     groups = np.array(
         [group_by_key.setdefault(compute_copy_key(ad), len(group_by_key)) for ad in ads], int
     )
     names, codes = np.unique(np.array([ad.category for ad in ads], object), return_inverse=True)
-    sizes = np.bincount(codes[np.unique(groups, return_index=True)[1]], minlength=len(names))
+    # A text that is filed under two categories counts in both.
+    originals = np.unique(groups * len(names) + codes, return_index=True)[1]
+    sizes = np.bincount(codes[originals], minlength=len(names))
     is_large = sizes >= FOLD_COUNT
     if is_large.sum() < 2:
         counts = sorted(zip(sizes.tolist(), names, strict=True), reverse=True)
@@ -58,18 +58,19 @@ def assign_folds(ads: Sequence[Ad], seed: int) -> Folds:
             f"Training needs two categories of at least {FOLD_COUNT} distinct ads; "
             f"{found or 'there are no ads'}."
         )
-    labels = np.where(is_large, is_large.cumsum() - 1, -1)[codes]
-    usable = np.flatnonzero(labels >= 0)
-    originals = np.sort(usable[np.unique(groups[usable], return_index=True)[1]])
-    fold_by_group = np.zeros(len(group_by_key), int)
-    splitter = StratifiedKFold(FOLD_COUNT, shuffle=True, random_state=seed)
-    for fold, (_, test) in enumerate(splitter.split(originals, labels[originals])):
-        fold_by_group[groups[originals[test]]] = fold
+    # Round-robin over the shuffled groups of each category in turn. Small categories go first,
+    # so that a group that is in two categories is stratified by the smaller one.
+    training_indices = np.sort(originals[is_large[codes[originals]]])
+    shuffled = np.random.default_rng(seed).permutation(training_indices)
+    ordered_groups = groups[shuffled[np.lexsort((codes[shuffled], sizes[codes[shuffled]]))]]
+    # The groups of omitted categories come last, so that they do not affect the others' folds.
+    first_indices = np.unique(np.append(ordered_groups, groups), return_index=True)[1]
+    fold_by_group = first_indices.argsort().argsort() % FOLD_COUNT
     return Folds(
         categories=names[is_large].tolist(),
         omitted_categories=names[~is_large].tolist(),
-        labels=labels,
+        labels=np.where(is_large, is_large.cumsum() - 1, -1)[codes],
         copy_groups=groups,
-        is_training_ad=np.isin(np.arange(len(ads)), originals),
+        is_training_ad=np.isin(np.arange(len(ads)), training_indices),
         test_folds=fold_by_group[groups],
     )

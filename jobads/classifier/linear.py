@@ -8,28 +8,18 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
 
 from jobads.ads.record import Ad
-from jobads.ads.stop_words import read_stop_words
-from jobads.common.resources import BUNDLE_DIRECTORY, STOP_WORDS_FILENAME
+from jobads.classifier.tokens import LEGACY_PATTERN, STEM_LENGTH, WORD_PATTERN
 
-# "|$" gives every text one empty token, so that a column with no words still has a vocabulary.
-TOKEN_PATTERN = r"\w\w+|$"
+FIELDS = ("title", "description", "company")
 EVIDENCE_WORD_COUNT = 5
 
-
-def tokenize_text(text: str) -> list[str]:
-    return re.findall(TOKEN_PATTERN, text.lower())
-
-
-@cache
-def load_stop_words() -> frozenset[str]:
-    """Return the bundled stop words and the empty token."""
-    return frozenset({"", *read_stop_words(BUNDLE_DIRECTORY / STOP_WORDS_FILENAME)})
+type FieldWords = dict[str, list[str]]  # an ad's lower-case words, by field
 
 
 @dataclass(frozen=True)
@@ -49,66 +39,94 @@ class LinearEnsemble:
 
 
 @dataclass(frozen=True)
-class FieldVocabulary:
-    """The columns of the feature matrix that belong to one field of an ad."""
+class Block:
+    """Adjacent columns of the feature matrix: the L2-normalised TF-IDF of some fields."""
 
-    field: str
+    fields: list[str]
     weight: float
-    words: list[str]
+    is_stemmed: bool
+    terms: list[str]  # the word or stem of each column
 
 
 @dataclass(frozen=True)
 class WordModel:
     """The pipeline's TF-IDF features and classifiers."""
 
-    vocabularies: list[FieldVocabulary]
+    blocks: list[Block]
     idf: np.ndarray  # by column
-    is_informative: np.ndarray  # by column: whether the word may be shown as evidence
+    is_informative: np.ndarray  # by column: whether the term may be evidence
     ensemble: LinearEnsemble
+    is_legacy: bool = False  # whether it has the features of file formats 1 and 2
 
     @cached_property
-    def words(self) -> list[str]:
-        return [word for vocabulary in self.vocabularies for word in vocabulary.words]
+    def _pattern(self) -> re.Pattern[str]:
+        return re.compile(LEGACY_PATTERN if self.is_legacy else WORD_PATTERN)
 
     @cached_property
-    def _columns_by_word(self) -> list[dict[str, int]]:
+    def _terms(self) -> list[tuple[str, bool]]:
+        """Each column's term, and whether that is a stem."""
+        return [(term, block.is_stemmed) for block in self.blocks for term in block.terms]
+
+    @cached_property
+    def _columns_by_term(self) -> list[dict[str, int]]:
         columns = iter(range(len(self.idf)))
-        return [dict(zip(item.words, columns, strict=False)) for item in self.vocabularies]
+        return [dict(zip(block.terms, columns, strict=False)) for block in self.blocks]
 
-    def vectorize_ads(self, ads: Sequence[Ad]) -> sparse.csr_array:
+    @cached_property
+    def _evidence_weights(self) -> np.ndarray:
+        """By column and category: how far an informative term raises the logit above the mean."""
+        logits = self.ensemble.inverse_temperatures @ self.ensemble.weights
+        logits -= logits.mean(axis=1, keepdims=True)
+        logits *= self.is_informative[:, np.newaxis]
+        return logits
+
+    def tokenize_ad(self, ad: Ad) -> FieldWords:
+        return {field: self._pattern.findall(getattr(ad, field).lower()) for field in FIELDS}
+
+    def vectorize_ads(self, ads: Sequence[FieldWords]) -> sparse.csr_array:
         """Return the matrix that the pipeline's `text` step returns."""
         columns: list[int | None] = []
         counts: list[int] = []
-        block_offsets = [0]  # one block for each field of each ad; the empty token is always known
+        offsets = [0]  # one segment for each block of each ad
         for ad in ads:
-            for vocabulary, column_of in zip(self.vocabularies, self._columns_by_word, strict=True):
-                counter = Counter(map(column_of.get, tokenize_text(getattr(ad, vocabulary.field))))
+            for block, column_by_term in zip(self.blocks, self._columns_by_term, strict=True):
+                length = STEM_LENGTH if block.is_stemmed else None
+                terms = [word[:length] for field in block.fields for word in ad[field]]
+                counter = Counter(map(column_by_term.get, terms))
                 del counter[None]
                 columns += counter
                 counts += counter.values()
-                block_offsets.append(len(columns))
+                offsets.append(len(columns))
         indices = np.array(columns, np.intp)
         values = (1 + np.log(counts)) * self.idf[indices]
-        norms = np.sqrt(np.add.reduceat(values**2, block_offsets[:-1]))
-        weights = [vocabulary.weight for vocabulary in self.vocabularies] * len(ads)
-        values *= np.repeat(weights / norms, np.diff(block_offsets))
-        row_offsets = block_offsets[:: len(self.vocabularies)]
+        segments = np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
+        weights = np.array([block.weight for block in self.blocks] * len(ads))
+        values *= weights[segments] / np.sqrt(np.bincount(segments, values**2)[segments])
+        row_offsets = offsets[:: len(self.blocks)]
         return sparse.csr_array((values, indices, row_offsets), shape=(len(ads), len(self.idf)))
 
+    def has_evidence(self, features: sparse.csr_array, category_indices: np.ndarray) -> np.ndarray:
+        """Return, for each row, whether `find_evidence` finds a word for that row's category."""
+        rows = np.repeat(np.arange(features.shape[0]), np.diff(features.indptr))
+        is_supporting = self._evidence_weights[features.indices, category_indices[rows]] > 0
+        return np.bincount(rows[is_supporting], minlength=features.shape[0]) > 0
+
     def find_evidence(
-        self, features: sparse.csr_array, row: int, category_indices: Sequence[int]
+        self, ad: FieldWords, features: sparse.csr_array, row: int, category_indices: list[int]
     ) -> list[list[str]]:
-        """Return, for each category, the words of `row` that raise its logit most."""
+        """Return, for each category, the words of `ad` that raise its logit most.
+
+        `row` is the ad's index in `features`. A stem is shown as the first word that has it.
+        """
         span = slice(features.indptr[row], features.indptr[row + 1])
         columns = features.indices[span]
-        logits = self.ensemble.inverse_temperatures @ self.ensemble.weights[columns]
-        logits -= logits.mean(axis=1, keepdims=True)
-        supports = logits.T[list(category_indices)]
-        supports *= features.data[span] * self.is_informative[columns]
+        supports = self._evidence_weights[columns].T[category_indices] * features.data[span]
+        word_by_stem = {word[:STEM_LENGTH]: word for f in FIELDS[::-1] for word in ad[f][::-1]}
         word_lists = []
         for support in supports:
-            # A word can have a column in every field.
-            order = np.argsort(-support)[: EVIDENCE_WORD_COUNT * len(self.vocabularies)]
-            words = (self.words[column] for column in columns[order[support[order] > 0]].tolist())
+            # A word can have a column in every block.
+            order = (-support).argsort()[: EVIDENCE_WORD_COUNT * len(self.blocks)]
+            terms = map(self._terms.__getitem__, columns[order[support[order] > 0]].tolist())
+            words = [word_by_stem[term] if is_stem else term for term, is_stem in terms]
             word_lists.append(list(dict.fromkeys(words))[:EVIDENCE_WORD_COUNT])
         return word_lists

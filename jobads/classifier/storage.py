@@ -6,20 +6,21 @@ dumps again is never paired with outdated coefficients.
 
 import io
 import json
+import stat
 import warnings
 import zipfile
 import zlib
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from jobads.ads.record import Ad
 from jobads.classifier.confidence import DEFAULT_THRESHOLD
 from jobads.classifier.encoder import EncoderReference
 from jobads.classifier.evaluation import CategoryScores, Evaluation
-from jobads.classifier.linear import FieldVocabulary, LinearEnsemble, WordModel
+from jobads.classifier.linear import Block, LinearEnsemble, WordModel
+from jobads.classifier.metadata import FORMAT_VERSION, NewerFormatError, parse_metadata
 from jobads.classifier.model import Model
 from jobads.common.errors import UserError
 
@@ -28,17 +29,19 @@ if TYPE_CHECKING:
 
 # The types that the pipeline needs beyond those that skops trusts by default.
 TRUSTED_TYPES = [
+    "numpy.insert",
+    "numpy.sum",
     "sklearn.calibration._CalibratedClassifier",
     "sklearn.calibration._TemperatureScaling",
     "sklearn.utils._bunch.Bunch",
 ]
-FORMAT_VERSION = 2  # format 1 is a skops archive with no added members
+MAX_MODEL_BYTES = 2 * 10**9  # of the file, and of its members when they are decompressed
 _METADATA_MEMBER, _ARRAYS_MEMBER = "jobads.json", "jobads.npz"
 _ENSEMBLE_ARRAYS = ("weights", "intercepts", "inverse_temperatures")
 _REMEDY = "Train it again with 'jobads train'."
 _READ_ERRORS = (
     zipfile.BadZipFile, zlib.error, EOFError, LookupError, ValueError, TypeError, AttributeError,
-    ImportError, NotImplementedError,
+    ImportError, RuntimeError,
 )  # fmt: skip
 
 
@@ -58,16 +61,31 @@ class ModelInfo:
 
 
 def read_model_info(path: Path) -> ModelInfo | None:
-    """Return None unless `path` is a model file that some version of jobads wrote."""
+    """Return None unless `path` is a model file that this version of jobads can load."""
     try:
-        with zipfile.ZipFile(path) as archive:
-            if _METADATA_MEMBER in archive.namelist():
-                metadata = json.loads(archive.read(_METADATA_MEMBER))
-                return ModelInfo(metadata.get("is_sample", False))
-        deserialize_model(path.read_bytes(), str(path))
-    except (OSError, UserError, *_READ_ERRORS):
+        return ModelInfo(deserialize_model(read_model_file(path), str(path)).is_sample)
+    except (OSError, UserError):
         return None
-    return ModelInfo(is_sample=False)
+
+
+def read_model_file(path: Path) -> bytes:
+    if not stat.S_ISREG((status := path.stat()).st_mode):
+        raise UserError(f"{path} is not a regular file, so it cannot be a model.")
+    _check_size(status.st_size, str(path))
+    return path.read_bytes()
+
+
+def _check_size(byte_count: int, filename: str) -> None:
+    if byte_count > MAX_MODEL_BYTES:
+        raise UserError(
+            f"{filename} holds {byte_count:,} bytes; a model's limit is {MAX_MODEL_BYTES:,}."
+        )
+
+
+def _open_archive(content: bytes, filename: str) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    _check_size(sum(member.file_size for member in archive.infolist()), filename)
+    return archive
 
 
 def serialize_model(pipeline: "Pipeline", stored: StoredModel) -> bytes:
@@ -82,7 +100,7 @@ def serialize_model(pipeline: "Pipeline", stored: StoredModel) -> bytes:
         "evaluation": stored.evaluation and asdict(stored.evaluation),
         "encoder": stored.encoder and asdict(stored.encoder),
         "is_sample": stored.is_sample,
-        "vocabularies": list(map(vars, word_model.vocabularies)),
+        "blocks": list(map(vars, word_model.blocks)),
     }
     arrays = {"idf": word_model.idf, "is_informative": word_model.is_informative}
     for prefix, ensemble in (("word", word_model.ensemble), ("embedding", model.embedding_model)):
@@ -98,35 +116,63 @@ def serialize_model(pipeline: "Pipeline", stored: StoredModel) -> bytes:
 
 def deserialize_model(content: bytes, filename: str) -> StoredModel:
     try:
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        with _open_archive(content, filename) as archive:
             if _METADATA_MEMBER not in archive.namelist():
                 return StoredModel(_convert_pipeline(load_pipeline(content, filename), filename))
-            metadata = json.loads(archive.read(_METADATA_MEMBER))
-            if metadata["format"] > FORMAT_VERSION:
-                raise UserError(f"{filename} was written by a newer jobads. Upgrade jobads.")
-            arrays = dict(np.load(io.BytesIO(archive.read(_ARRAYS_MEMBER)), allow_pickle=False))
-
-        def read_ensemble(prefix: str) -> LinearEnsemble:
-            return LinearEnsemble(*(arrays[f"{prefix}_{name}"] for name in _ENSEMBLE_ARRAYS))
-
-        vocabularies = [FieldVocabulary(**item) for item in metadata["vocabularies"]]
-        word_model = WordModel(
-            vocabularies, arrays["idf"], arrays["is_informative"], read_ensemble("word")
-        )
-        if scores := metadata["evaluation"]:
-            scores["category_scores"] = [CategoryScores(**row) for row in scores["category_scores"]]
-        encoder = metadata["encoder"] and EncoderReference(**metadata["encoder"])
-        embedding_model = read_ensemble("embedding") if encoder else None
-        return StoredModel(
-            Model(metadata["categories"], word_model, embedding_model),
-            metadata["confidence_threshold"],
-            metadata["title_confidence_threshold"],
-            scores and Evaluation(**scores),
-            encoder,
-            metadata.get("is_sample", False),
-        )
+            metadata = parse_metadata(archive.read(_METADATA_MEMBER))
+            with _open_archive(archive.read(_ARRAYS_MEMBER), filename) as arrays_archive:
+                arrays = {
+                    name.removesuffix(".npy"): np.lib.format.read_array(arrays_archive.open(name))
+                    for name in arrays_archive.namelist()
+                }
+        return _build_stored_model(metadata, arrays)
+    except NewerFormatError:
+        raise UserError(f"{filename} was written by a newer jobads. Upgrade jobads.") from None
     except _READ_ERRORS as error:
-        raise UserError(f"{filename} is damaged, or is not a skops file. {_REMEDY}") from error
+        raise UserError(
+            f"{filename} is damaged, or is not a skops file ({error!s:.200}). {_REMEDY}"
+        ) from error
+
+
+def _build_stored_model(metadata: dict[str, Any], arrays: dict[str, np.ndarray]) -> StoredModel:
+    """Raise ValueError unless the arrays are finite and have the shapes that `metadata` implies."""
+
+    def get_array(name: str, *shape: int) -> np.ndarray:
+        if arrays[name].shape != shape or not np.isfinite(arrays[name]).all():
+            raise ValueError(f"{name} must be a finite array of shape {shape}")
+        return arrays[name]
+
+    def build_ensemble(prefix: str, feature_count: int) -> LinearEnsemble:
+        shape = len(arrays[f"{prefix}_intercepts"]), len(metadata["categories"])
+        return LinearEnsemble(
+            get_array(f"{prefix}_weights", feature_count, *shape),
+            get_array(f"{prefix}_intercepts", *shape),
+            get_array(f"{prefix}_inverse_temperatures", shape[0]),
+        )
+
+    blocks = [Block(**item) for item in metadata["blocks"]]
+    column_count = sum(len(block.terms) for block in blocks)
+    word_model = WordModel(
+        blocks,
+        get_array("idf", column_count),
+        get_array("is_informative", column_count),
+        build_ensemble("word", column_count),
+        is_legacy=metadata["format"] == 2,
+    )
+    scores = metadata["evaluation"]
+    scores["category_scores"] = [CategoryScores(**row) for row in scores["category_scores"]]
+    encoder = embedding_model = None
+    if metadata["encoder"]:
+        encoder = EncoderReference(**metadata["encoder"])
+        embedding_model = build_ensemble("embedding", len(arrays["embedding_weights"]))
+    return StoredModel(
+        Model(metadata["categories"], word_model, embedding_model),
+        metadata["confidence_threshold"],
+        metadata["title_confidence_threshold"],
+        Evaluation(**scores),
+        encoder,
+        metadata["is_sample"],
+    )
 
 
 def load_pipeline(content: bytes, filename: str) -> "Pipeline":
@@ -143,16 +189,13 @@ def load_pipeline(content: bytes, filename: str) -> "Pipeline":
 
 
 def _convert_pipeline(pipeline: "Pipeline", filename: str) -> Model:
-    """Extract a pipeline's coefficients, and verify that they give the pipeline's probabilities."""
-    from jobads.classifier.pipeline import create_table, extract_word_model
+    from jobads.classifier.extraction import extract_word_model
 
     try:
         word_model = extract_word_model(pipeline)
-        text = " ".join(word_model.words[:: len(word_model.words) // 50 + 1])
-        probe = [Ad(title=text.upper(), description=f"{text} {text[:99]}", company=text)]
-        probabilities = word_model.ensemble.compute_probabilities(word_model.vectorize_ads(probe))
-        if np.allclose(probabilities, pipeline.predict_proba(create_table(probe)), atol=1e-6):
-            return Model(list(map(str, pipeline.classes_)), word_model)
-    except _READ_ERRORS:
-        pass
-    raise UserError(f"{filename} does not hold the pipeline that jobads trains. {_REMEDY}")
+    except _READ_ERRORS as error:
+        raise UserError(
+            f"{filename} does not hold the pipeline that jobads trains: {error}. "
+            "Load it with skops, or train it again with 'jobads train'."
+        ) from error
+    return Model(list(map(str, pipeline.classes_)), word_model)

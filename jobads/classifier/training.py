@@ -1,140 +1,193 @@
 """Fitting the model to all ads and to each cross-validation fold, tokenising each ad once."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
 from scipy import sparse
-from sklearn.feature_extraction.text import TfidfTransformer
+from sklearn.base import clone
 from sklearn.linear_model import RidgeClassifier
+from sklearn.utils.class_weight import compute_sample_weight
 
 from jobads.ads.record import Ad
-from jobads.classifier import pipeline
-from jobads.classifier.folds import FOLD_COUNT, assign_folds
-from jobads.classifier.linear import FieldVocabulary, LinearEnsemble, WordModel
+from jobads.classifier import extraction
+from jobads.classifier.confidence import Predictions
+from jobads.classifier.encoder import SentenceEncoder
+from jobads.classifier.folds import FOLD_COUNT, TooFewAdsError, assign_folds
+from jobads.classifier.linear import LinearEnsemble
 from jobads.classifier.model import Model
+from jobads.classifier.pipeline import add_calibration, create_pipeline, create_table
 from jobads.common.progress import iterate_with_progress
 
-# From this many training ads on, the folds reuse the two temperatures of the first model that is
-# fitted, which saves three of every four SVM fits.
-SHARED_CALIBRATION_AD_COUNT = 10_000
+logger = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
-class FoldResult:
-    """A model fitted to one fold's training ads, and its output for the fold's test ads."""
+class CountedAds:
+    """The features that no fold learns, with one row for each ad."""
+
+    counts: list[sparse.csr_array]  # by block
+    embeddings: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class FoldModel:
+    """A model that was fitted without one fold's ads."""
 
     model: Model
     test_indices: np.ndarray
-    test_features: sparse.csr_array
-    probabilities: np.ndarray
+    compute_features: Callable[[CountedAds, np.ndarray], sparse.csr_array]
 
-
-@dataclass(frozen=True)
-class OutOfFold:
-    """Out-of-fold predictions, with one row for each ad whose category is not omitted."""
-
-    labels: np.ndarray
-    probabilities: np.ndarray
-    title_probabilities: np.ndarray  # from the title alone
+    def predict_ads(self, ads: CountedAds) -> tuple[sparse.csr_array, np.ndarray]:
+        """Return the features and the probabilities of the rows `test_indices` of `ads`."""
+        features = self.compute_features(ads, self.test_indices)
+        embeddings = None if ads.embeddings is None else ads.embeddings[self.test_indices]
+        return features, self.model.compute_probabilities(features, embeddings)
 
 
 class Trainer:
-    """The folds and features of a list of labelled ads."""
+    """Fits `pipeline` and `model` to labelled ads on creation, and each fold's model on request.
+
+    A fold learns its own vocabulary, IDF and classifiers. It reuses the temperatures of `model`,
+    one number for each classifier, which saves three of every four fits.
+    """
 
     def __init__(
         self,
         ads: Sequence[Ad],
         seed: int,
-        encode_ads: Callable[[Sequence[Ad]], np.ndarray] | None = None,
+        encoder: SentenceEncoder | None = None,
     ) -> None:
-        self.ads, self.encode_ads = ads, encode_ads
-        self.folds = assign_folds(ads, seed)
-        self._shared_inverse_temperatures: np.ndarray | None = None
-        self.pipeline = pipeline.create_pipeline(seed)
-        table, text = pipeline.create_table(ads), self.pipeline["text"]
-        is_training_ad = self.folds.is_training_ad
-        self.features = sparse.csr_array(text.fit_transform(table[is_training_ad]))
-        if not is_training_ad.all():
-            other_features = sparse.csr_array(text.transform(table[~is_training_ad]))
-            ad_indices = np.argsort(~is_training_ad, kind="stable")
-            self.features = sparse.vstack([self.features, other_features])[ad_indices.argsort()]
-        # Each category's name follows the ads, as one more training example of that category.
-        names = [Ad(title=name.replace("_", " ")) for name in self.folds.categories]
-        self.embeddings = encode_ads([*ads, *names]) if encode_ads else None
+        self._ads, self._encoder = ads, encoder
+        self.folds = folds = assign_folds(ads, seed)
+        self.pipeline = create_pipeline(seed)
+        # Each category's name follows the ads, as one more training example in every fold.
+        names = [Ad(title=name.replace("_", " ")) for name in folds.categories]
+        self._labels = np.append(folds.labels, np.arange(len(names)))
+        # Training on copies would make the calibration overconfident.
+        self._rows = np.flatnonzero(np.append(folds.is_training_ad, [True] * len(names)))
+        logger.info("Fitting the model to %s ads ...", f"{len(ads):,}")
+        examples = [*ads, *names]
+        self.counted_ads = CountedAds(self._fit_counters(examples), self._encode_ads(examples))
+        self.model = self._fit_final_model()
 
-    def fit_final_model(self) -> Model:
-        """Fit `self.pipeline` to one copy of each ad, so that copies cannot bias calibration."""
-        rows = self.folds.is_training_ad
-        categories = np.array(self.folds.categories, object)[self.folds.labels[rows]]
-        self.pipeline["vote"].fit(self.features[rows], categories)
-        word_model = pipeline.extract_word_model(self.pipeline)
-        self._share_calibration(word_model)
-        return Model(self.folds.categories, word_model, self._fit_embedding_model(rows))
-
-    def cross_validate(self) -> OutOfFold:
-        """Predict each ad with the model that was not trained on its fold."""
-        shape = len(self.ads), len(self.folds.categories)
-        probabilities, title_probabilities = np.empty(shape), np.empty(shape)
-        for result in self.fit_folds():
-            probabilities[result.test_indices] = result.probabilities
-            titles = [Ad(title=self.ads[index].title) for index in result.test_indices]
-            title_probabilities[result.test_indices] = result.model.compute_probabilities(
-                result.model.word_model.vectorize_ads(titles),
-                self.encode_ads(titles) if self.encode_ads else None,
-            )
-        rows = self.folds.labels >= 0
-        return OutOfFold(self.folds.labels[rows], probabilities[rows], title_probabilities[rows])
-
-    def fit_folds(self) -> Iterator[FoldResult]:
-        for fold in iterate_with_progress(range(FOLD_COUNT), "Cross-validating"):
-            yield self._fit_fold(self.folds.test_folds == fold)
-
-    def _share_calibration(self, word_model: WordModel) -> None:
-        if self.folds.is_training_ad.sum() >= SHARED_CALIBRATION_AD_COUNT:
-            self._shared_inverse_temperatures = word_model.ensemble.inverse_temperatures
-
-    def _fit_fold(self, is_test: np.ndarray) -> FoldResult:
-        """Learn the vocabulary, the IDF and the classifiers from the fold's training ads alone."""
-        text, is_training = self.pipeline["text"], self.folds.is_training_ad & ~is_test
-        vocabularies, idfs, blocks = [], [], []
-        for field, weight in text.transformer_weights.items():
-            vectorizer = text.named_transformers_[field]
-            # Dividing by the IDF of all ads leaves the term frequencies times one factor for each
-            # row, which the transformer's L2 normalisation cancels.
-            block = self.features[:, text.output_indices_[field]]
-            block.data /= vectorizer.idf_[block.indices]
-            is_known = np.bincount(block[is_training].indices, minlength=block.shape[1]) > 0
-            block = block[:, is_known]
-            transformer = TfidfTransformer().fit(block[is_training])
-            blocks.append(weight * transformer.transform(block, copy=False))
-            words = list(compress(vectorizer.get_feature_names_out(), is_known))
-            vocabularies.append(FieldVocabulary(field, weight, words))
-            idfs.append(transformer.idf_)
-        features = sparse.csr_array(sparse.hstack(blocks))
-        training_features, test_features = features[is_training], features[is_test]
-        del block, blocks, features  # lowers the peak memory, which the SVM's copy sets
-        members = pipeline.fit_members(
-            [member for _, member in self.pipeline["vote"].estimators],
-            training_features,
-            self.folds.labels[is_training],
-            self._shared_inverse_temperatures,
-        )
-        word_model = pipeline.build_word_model(vocabularies, np.concatenate(idfs), members)
-        self._share_calibration(word_model)
-        model = Model(self.folds.categories, word_model, self._fit_embedding_model(is_training))
-        test_indices = np.flatnonzero(is_test)
-        embeddings = None if self.embeddings is None else self.embeddings[test_indices]
-        probabilities = model.compute_probabilities(test_features, embeddings)
-        return FoldResult(model, test_indices, test_features, probabilities)
-
-    def _fit_embedding_model(self, is_training: np.ndarray) -> LinearEnsemble | None:
-        if self.embeddings is None:
+    def _encode_ads(self, ads: Sequence[Ad]) -> np.ndarray | None:
+        if self._encoder is None:
             return None
-        name_labels = np.arange(len(self.folds.categories))
-        rows = np.append(np.flatnonzero(is_training), len(is_training) + name_labels)
-        labels = np.append(self.folds.labels[is_training], name_labels)
-        ridge = pipeline.add_calibration(RidgeClassifier(class_weight="balanced"))
-        members = pipeline.fit_members([ridge], self.embeddings[rows].astype(float), labels)
-        return pipeline.extract_ensemble(members)
+        return self._encoder.encode_ads(iterate_with_progress(ads, "Encoding ads"))
+
+    def _fit_counters(self, examples: Sequence[Ad]) -> list[sparse.csr_array]:
+        """Learn each block's vocabulary from the training rows, and count the terms of all rows."""
+        table, text = create_table(examples), self.pipeline["text"]
+        other_rows = np.setdiff1d(np.arange(len(table)), self._rows)
+        self._blocks, all_counts = {}, []
+        for name, block in list(text.transformer_list):
+            try:
+                counts = block[:-1].fit_transform(table.iloc[self._rows])
+            except ValueError as error:
+                if "empty vocabulary" not in str(error):  # as when no ad has a title or a company
+                    raise
+                text.set_params(**{name: "drop"})
+                continue
+            if len(other_rows):
+                counts = sparse.vstack([counts, block[:-1].transform(table.iloc[other_rows])])
+                counts = counts[np.append(self._rows, other_rows).argsort()]
+            self._blocks[name] = block
+            all_counts.append(sparse.csr_array(counts))
+        if not all_counts:
+            raise TooFewAdsError("Training needs words, and the ads have only stop words or none.")
+        return all_counts
+
+    def _fit_final_model(self) -> Model:
+        weights, labels = self.pipeline["text"].transformer_weights, self._labels[self._rows]
+        features = sparse.hstack(
+            [
+                weights[name] * block["tfidf"].fit_transform(counts[self._rows])
+                for (name, block), counts in zip(
+                    self._blocks.items(), self.counted_ads.counts, strict=True
+                )
+            ],
+            format="csr",
+        )
+        categories = np.array(self.folds.categories, object)[labels]
+        sample_weight = compute_sample_weight("balanced", labels)
+        self.pipeline["vote"].fit(features, categories, sample_weight=sample_weight)
+        word_model = extraction.extract_word_model(self.pipeline)
+        return Model(self.folds.categories, word_model, self._fit_embedding_model(self._rows))
+
+    def _fit_embedding_model(self, rows: np.ndarray) -> LinearEnsemble | None:
+        if self.counted_ads.embeddings is None:
+            return None
+        ridge = add_calibration(RidgeClassifier(class_weight="balanced"))
+        ridge.fit(self.counted_ads.embeddings[rows].astype(float), self._labels[rows])
+        return extraction.build_ensemble(*extraction.unwrap_members([ridge]))
+
+    def fit_folds(self) -> Iterator[FoldModel]:
+        for fold in iterate_with_progress(range(FOLD_COUNT), "Cross-validating"):
+            yield self._fit_fold(np.flatnonzero(self.folds.test_folds == fold))
+
+    def _fit_fold(self, test_indices: np.ndarray) -> FoldModel:
+        rows = np.setdiff1d(self._rows, test_indices)
+        blocks, transforms = [], []
+        for index, steps in enumerate(self._blocks.values()):
+            block = self.model.word_model.blocks[index]
+            counts = self.counted_ads.counts[index][rows]
+            is_known = np.bincount(counts.indices, minlength=counts.shape[1]) > 0
+            if is_known.any():
+                tfidf = clone(steps["tfidf"]).fit(counts[:, is_known])
+                blocks.append(replace(block, terms=list(compress(block.terms, is_known))))
+                transforms.append((index, is_known, tfidf, block.weight))
+        if not blocks:
+            raise TooFewAdsError("Training needs words, and too few of the ads have any.")
+        del counts
+
+        def compute_features(ads: CountedAds, indices: np.ndarray) -> sparse.csr_array:
+            matrices = [
+                weight * tfidf.transform(ads.counts[index][indices][:, is_known], copy=False)
+                for index, is_known, tfidf, weight in transforms
+            ]
+            return sparse.csr_array(sparse.hstack(matrices, format="csr"))
+
+        features, labels = compute_features(self.counted_ads, rows), self._labels[rows]
+        sample_weight = compute_sample_weight("balanced", labels)
+        estimators = [
+            clone(member.estimator).fit(features, labels, sample_weight=sample_weight)
+            for _, member in self.pipeline["vote"].estimators
+        ]
+        idf = np.concatenate([tfidf.idf_ for _, _, tfidf, _ in transforms])
+        inverse_temperatures = self.model.word_model.ensemble.inverse_temperatures
+        word_model = extraction.build_word_model(blocks, idf, estimators, inverse_temperatures)
+        model = Model(self.folds.categories, word_model, self._fit_embedding_model(rows))
+        return FoldModel(model, test_indices, compute_features)
+
+    def cross_validate(self) -> tuple[Predictions, Predictions]:
+        """Return the out-of-fold predictions for the whole ads, and for the titles alone.
+
+        Ads of omitted categories have neither, and ads without a title have only the first.
+        """
+        titles = [Ad(title=ad.title) for ad in self._ads]
+        table = create_table(titles)
+        counted_titles = CountedAds(
+            [sparse.csr_array(block[:-1].transform(table)) for block in self._blocks.values()],
+            self._encode_ads(titles),
+        )
+        probabilities = np.empty((2, len(titles), len(self.folds.categories)))
+        has_evidence = np.empty((2, len(titles)), bool)
+        for fold in self.fit_folds():
+            for view, ads in enumerate([self.counted_ads, counted_titles]):
+                features, fold_probabilities = fold.predict_ads(ads)
+                probabilities[view, fold.test_indices] = fold_probabilities
+                has_evidence[view, fold.test_indices] = fold.model.word_model.has_evidence(
+                    features, fold_probabilities.argmax(axis=1)
+                )
+        labels, test_folds = self.folds.labels, self.folds.test_folds
+        has_title = np.array([bool(ad.title) for ad in titles])
+        whole, title = (
+            Predictions(
+                labels[rows], test_folds[rows], probabilities[view, rows], has_evidence[view, rows]
+            )
+            for view, rows in enumerate([labels >= 0, (labels >= 0) & has_title])
+        )
+        return whole, title

@@ -1,6 +1,6 @@
 """`jobads audit`."""
 
-from dataclasses import fields
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,17 +8,25 @@ import typer
 
 from jobads.cli import classifier_options as options
 from jobads.cli.options import collect_column_names
+from jobads.common.errors import UserError
+from jobads.common.formatting import format_truncated_list
 
 if TYPE_CHECKING:
     from jobads.classifier.audit import AuditResult
+    from jobads.classifier.review import Report
 
-PRINTED_ROW_COUNT = 5
+# The summary fits a terminal of 24 lines.
+PRINTED_CANDIDATE_COUNT = 5
+PRINTED_CONFLICT_COUNT = 3
 
 
 def run_command(
     data: options.LabelledDataArgument,
     output_path: Annotated[
-        Path, typer.Option("--out", metavar="FILE.csv", help="The report to write.")
+        Path,
+        typer.Option(
+            "--out", metavar="FILE.csv", help="The report. An earlier one's review is kept."
+        ),
     ],
     title: options.TitleColumn = None,
     description: options.DescriptionColumn = None,
@@ -28,34 +36,70 @@ def run_command(
     encoding: options.EncodingOption = None,
 ) -> None:
     """Rank every ad by how likely it is filed under the wrong category."""
-    from jobads.classifier.audit import AuditRow, audit_ads
+    from jobads.classifier.audit import run_audit
     from jobads.classifier.output_files import check_output_path, write_csv
 
     check_output_path(output_path, [data], ".csv")
+    signature, report = _read_signature(output_path), _read_earlier_report(output_path)
     column_names = collect_column_names(
         title=title, description=description, category=category, id=id, company=company
     )
-    result = audit_ads(options.read_labelled_ads(data, column_names, encoding).ads)
-    header = [field.name for field in fields(AuditRow)]
-    write_csv(output_path, header, (list(vars(row).values()) for row in result.rows))
-    _print_summary(result)
-    print(f"Wrote all {len(result.rows):,} ads to {output_path}. No ad was moved.")
+    result = run_audit(options.read_labelled_ads(data, column_names, encoding).ads, report)
+    if _read_signature(output_path) != signature:
+        raise UserError(
+            f"{output_path} changed during the audit, so it is kept. Repeat the command."
+        )
+    write_csv(
+        output_path, result.columns, ([row[name] for name in result.columns] for row in result.rows)
+    )
+    print(*_format_summary(result), sep="\n")
+    print(f"Wrote {len(result.rows):,} rows to {output_path}. No ad was moved.")
+    print("Fill in reviewed_category, then audit again, or train with --corrections.")
 
 
-def _print_summary(result: "AuditResult") -> None:
-    rows = [row for row in result.rows if row.filed_probability is not None]
-    print(f"An estimated {result.estimated_misfiled_count:,} of {len(rows):,} ads are misfiled.")
-    for row in rows[:PRINTED_ROW_COUNT]:
-        if row.suggested_category != row.filed_category:
-            print(f"\n{row.title or '(no title)'} ({row.source})")
-            print(f"  filed:     {row.filed_probability:6.1%}  {row.filed_category}")
-            evidence = f"{row.suggested_category}  {', '.join(row.words)}"
-            print(f"  suggested: {row.suggested_probability:6.1%}  {evidence}")
-    print(f"\nAds with copies under different categories: {len(result.conflicting_copies):,}")
-    for copies in result.conflicting_copies:
-        print(f"  {copies[0].title or '(no title)'}")
-        for ad in copies:
-            print(f"    {ad.category}: {ad.source}")
+def _read_signature(path: Path) -> tuple[int, int] | None:
+    """Return values that change if the reviewer saves `path`."""
+    return (path.stat().st_mtime_ns, path.stat().st_size) if path.exists() else None
+
+
+def _read_earlier_report(path: Path) -> "Report | None":
+    from jobads.classifier.output_files import has_content
+    from jobads.classifier.review import read_report
+
+    try:
+        return read_report(path) if has_content(path) else None
+    except UserError as error:
+        raise UserError(
+            f"{path} cannot be read as an earlier audit report, so it is not replaced. Correct it, "
+            f"or give another name.\n{error}"
+        ) from None
+
+
+def _format_summary(result: "AuditResult") -> Iterator[str]:
+    yield (
+        f"The model's cross-validated accuracy is {result.accuracy:.3f}; "
+        f"the largest category's share is {result.baseline_accuracy:.3f}."
+    )
+    if result.estimated_misfiled_count is None:
+        yield "The model is near chance, so there is no estimate, and the ranking is unreliable."
+    else:
+        yield (
+            f"An estimated {result.estimated_misfiled_count:,} of {result.unreviewed_count:,} "
+            f"{'unreviewed ' * bool(result.reviewed_count)}ads are misfiled."
+        )
+        for candidate in result.candidates[:PRINTED_CANDIDATE_COUNT]:
+            row = candidate.row
+            copies = f", {candidate.copy_count:,} copies" * (candidate.copy_count > 1)
+            yield f"  {(row['title'] or row['description_start'])[:40]}{copies} ({row['source']})"
+            yield (
+                f"    {row['filed_category']} {row['filed_probability']:.1%} -> "
+                f"{row['suggested_category']} {row['suggested_probability']:.1%}  {row['words']}"
+            )
+    yield f"Ads with copies under different categories: {len(result.conflicting_copies):,}"
+    for group in result.conflicting_copies[:PRINTED_CONFLICT_COUNT]:
+        categories = format_truncated_list(sorted({ad.category for ad in group}))
+        yield f"  {(group[0].title or group[0].description)[:40]}: {categories}"
     if result.omitted_categories:
-        print(options.format_omitted_categories(result.omitted_categories))
-        print("Their ads are the report's last rows, with no filed_probability.")
+        yield options.format_omitted_categories(result.omitted_categories, limit=3)
+    if result.reviewed_count:
+        yield f"Reviewed ads, which are listed last: {result.reviewed_count:,}"

@@ -1,5 +1,6 @@
 """Arguments and messages that `train`, `suggest` and `audit` share."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
@@ -8,6 +9,9 @@ import typer
 
 from jobads.ads.record import AdCollection
 from jobads.cli.options import create_column_option
+from jobads.common.formatting import format_truncated_list
+
+logger = logging.getLogger(__name__)
 
 LabelledDataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="A directory or zip file of ads, or a table.")
@@ -26,18 +30,19 @@ EncodingOption = Annotated[
 def read_labelled_ads(
     path: Path, column_names: Mapping[str, str], encoding: str | None
 ) -> AdCollection:
-    """Read DATA, whose columns are named by the options of `jobads import`, and print notices."""
+    """Read DATA, whose columns are named by the options of `jobads import`."""
     from jobads.ads.reader import read_ads
 
     collection = read_ads(
         path, labelled=True, column_names=column_names, encoding=encoding, option_format="--{}"
     )
+    if collection.is_sample:
+        logger.warning("%s holds only the model-written sample ads, which are used.", path)
     return collection
 
 
-def format_omitted_categories(categories: Sequence[str]) -> str:
+def format_omitted_categories(categories: Sequence[str], limit: int) -> str:
     from jobads.classifier.folds import FOLD_COUNT
 
-    return (
-        f"Left out of training, with fewer than {FOLD_COUNT} distinct ads: {'; '.join(categories)}"
-    )
+    names = format_truncated_list(categories, limit, "; ")
+    return f"Left out of training, with fewer than {FOLD_COUNT} distinct ads: {names}"

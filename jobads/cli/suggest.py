@@ -1,6 +1,7 @@
 """`jobads suggest`."""
 
 import json
+import logging
 import os
 import sys
 from collections.abc import Mapping, Sequence
@@ -13,11 +14,14 @@ import typer
 from jobads.ads.record import Ad
 from jobads.cli import classifier_options as options
 from jobads.cli.options import collect_column_names
-from jobads.cli.output import print_notices
 from jobads.common.errors import UserError
 
 if TYPE_CHECKING:
     from jobads.classifier.api import SuggestionResult
+
+logger = logging.getLogger(__name__)
+
+SAMPLE_MODEL_PATH = Path("sample_output", "model.skops")
 
 
 def run_command(
@@ -62,12 +66,17 @@ def run_command(
             "Give either --title and --description, or files, but not both. "
             "To name a table's columns, use --title-column and --description-column."
         )
-    from jobads.classifier.api import JobClassifier, create_ad
-    from jobads.classifier.output_files import check_output_path
+    from jobads.classifier.api import JobClassifier
+    from jobads.classifier.inputs import create_ad
+    from jobads.classifier.output_files import check_csv_path
 
     if output_path:
-        check_output_path(output_path, paths or [], ".csv")
-    classifier = JobClassifier.load(model_path or _find_default_model(), encoder=encoder_model)
+        check_csv_path(output_path, paths or [], _create_header())
+    loaded_path = model_path or _find_default_model()
+    classifier = JobClassifier.load(loaded_path, encoder=encoder_model)
+    # A model from before version 0.3.0 does not record whether it is the sample's.
+    if classifier.is_sample or (not model_path and loaded_path == SAMPLE_MODEL_PATH):
+        logger.warning("Using %s, which was trained on the sample ads only.", loaded_path)
     if paths:
         column_names = collect_column_names(
             title=title_column, description=description_column, company=company_column, id=id_column
@@ -90,11 +99,9 @@ def run_command(
 
 
 def _find_default_model() -> Path:
-    if (path := Path("model.skops")).is_file():
-        return path
-    if (path := Path("sample_output", "model.skops")).is_file():
-        print_notices([f"Using {path}, which was trained on the sample ads only."])
-        return path
+    for path in (Path("model.skops"), SAMPLE_MODEL_PATH):
+        if path.is_file():
+            return path
     raise UserError(
         "There is no model.skops here: use 'jobads run' or 'jobads train' first, or give --model."
     )
@@ -107,8 +114,7 @@ def _read_input(path: Path, column_names: Mapping[str, str], encoding: str | Non
         return read_standard_input(column_names=column_names, encoding=encoding).ads
     if not os.path.exists(path):
         raise UserError(f"There is no file {str(path)[:80]!r}. For typed text, use --description.")
-    collection = read_ads(path, labelled=False, column_names=column_names, encoding=encoding)
-    return collection.ads
+    return read_ads(path, labelled=False, column_names=column_names, encoding=encoding).ads
 
 
 def _format_json(ad: Ad, result: "SuggestionResult") -> str:
@@ -126,20 +132,25 @@ def _format_text(ad: Ad, result: "SuggestionResult") -> str:
         for item in result.suggestions
     ]
     if not lines:
-        lines.append("  No suggestion: the ad has no word that the model finds informative.")
+        lines.append("  No suggestion: no word of the ad supports the likeliest category.")
     elif not result.is_confident:
         lines.append("  Not confident: the ad may fit several categories, or none of the model's.")
     return "\n".join([ad.source, *lines])
 
 
-def _write_results(path: Path, ads: Sequence[Ad], results: Sequence["SuggestionResult"]) -> None:
+def _create_header() -> list[str]:
     from jobads.classifier.api import SUGGESTION_COUNT
-    from jobads.classifier.output_files import write_csv
 
     header = ["webindex", "source", "title", "is_confident"]
     for rank in range(1, SUGGESTION_COUNT + 1):
         header += [f"category_{rank}", f"probability_{rank}", f"words_{rank}"]
-    rows = []
+    return header
+
+
+def _write_results(path: Path, ads: Sequence[Ad], results: Sequence["SuggestionResult"]) -> None:
+    from jobads.classifier.output_files import write_csv
+
+    header, rows = _create_header(), []
     for ad, result in zip(ads, results, strict=True):
         row: list[object] = [ad.webindex, ad.source, ad.title, result.is_confident]
         for item in result.suggestions:

@@ -1,30 +1,24 @@
-"""`JobClassifier`'s suggestions, its model files, and the code in docs/model.md."""
+"""`JobClassifier`'s suggestions and arguments, and the code in docs/model.md."""
 
-import io
 import json
 import re
 import subprocess
 import sys
-import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from wsgiref.util import setup_testing_defaults
 
 import pandas as pd
 import pytest
-import sklearn.base
-import skops.io
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 
-from jobads import JobClassifier, UserError
+from jobads import JobClassifier, UserError, audit_ads
 from jobads.ads.record import Ad
 from jobads.classifier.pipeline import create_table
-from tests.helpers import FIXTURES, ROOT
+from jobads.classifier.tokens import STEM_PATTERN, WORD_PATTERN
+from tests.helpers import ROOT
 
 NURSE = {"title": "Staff nurse", "description": "Care for patients on the ward", "company": ""}
-RELEASED_MODEL = FIXTURES / "format_1" / "model.skops"
 
 
 def find_documented_code(marker):
@@ -33,22 +27,99 @@ def find_documented_code(marker):
     return code
 
 
-def get_probabilities(result):
-    return {item.category: item.probability for item in result.suggestions}
-
-
-TEXT = st.lists(
-    st.sampled_from(["Sales", "WARD", "tax", "the", " ", "\n", "_", "É"]) | st.text(max_size=3)
-).map(" ".join)
+FRAGMENTS = [
+    "Sales",
+    "WARD",
+    "tax",
+    "the",
+    "nursing",
+    " ",
+    "\n",
+    "_",
+    "É",
+    "护士",
+    "रोगी",
+    "\u0301",
+]
+TEXT = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3)).map("".join)
 
 
 @given(TEXT, TEXT, TEXT)
 def test_probabilities_equal_the_pipelines(classifier, title, description, company):
-    ad = Ad(title=title, description=f"ledger {description}", company=company)
+    ad = Ad(title=title, description=f"{description} ledger", company=company)
     [expected] = classifier.pipeline.predict_proba(create_table([ad]))
-    [result] = classifier.suggest_batch([ad])
-    assert list(get_probabilities(result).values()) == pytest.approx(sorted(expected)[:0:-1])
-    assert result.suggestions[0].category == classifier.categories[expected.argmax()]
+    model = classifier._model  # `suggest` shows three categories, and none without evidence
+    features = model.word_model.vectorize_ads([model.word_model.tokenize_ad(ad)])
+    assert model.compute_probabilities(features)[0] == pytest.approx(expected)
+
+
+@given(TEXT)
+def test_stems_are_the_prefixes_of_words(text):
+    assert re.findall(STEM_PATTERN, text) == [word[:5] for word in re.findall(WORD_PATTERN, text)]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("a nurse's café, 24h", ["nurse", "café", "24h"]),
+        ("रोगी सेवा।", ["रोगी", "सेवा"]),
+        ("java工程师，护士", ["java", "工程", "程师", "护士"]),
+        ("ナース募集", ["ナー", "ース", "ス募", "募集"]),
+        ("ช่าง", ["ช่", "่า", "าง"]),
+    ],
+)
+def test_words_suit_the_script(text, expected):
+    assert re.findall(WORD_PATTERN, text) == expected
+
+
+def test_an_empty_field_is_not_evidence():
+    """Only the nurses' ads lack a company."""
+    ads = [
+        Ad(title=title, description=f"{title} {suffix * 3}", company=company, category=title)
+        for title, company in [("Nurse", ""), ("Accountant", "Acme")]
+        for suffix in "abcdef"
+    ]
+    classifier = JobClassifier.train(ads)
+    assert classifier.suggest("Accountant").suggestions[0].category == "Accountant"
+    empty_table = create_table([Ad()])
+    assert classifier.pipeline["text"].transform(empty_table).nnz == 0
+
+
+def test_a_word_counts_in_any_field_and_inflection(classifier):
+    for fields in ({"title": "Ledgers"}, {"description": "ledger"}, {"company": "LEDGERLINE"}):
+        best = classifier.suggest(**fields).suggestions[0]
+        assert (best.category, best.words) == (
+            "Accounting_Finance",
+            [*map(str.lower, fields.values())],
+        )
+
+
+def test_a_first_suggestion_without_a_supporting_word_is_no_suggestion(model_path):
+    classifier = JobClassifier.load(model_path)
+    assert classifier.suggest("Ledger").suggestions[0].words == ["ledger"]
+    classifier._model.word_model.ensemble.intercepts[:, classifier.categories.index("Sales")] += 99
+    assert classifier.suggest("Ledger").suggestions == []
+
+
+def test_dictionaries_train_the_same_model_as_a_directory(classifier, sample_table):
+    table = sample_table.rename(columns={"webindex": "id", "category": "trade"})
+    records = [*table.to_dict("records"), {"title": "Chef", "description": "Cook"}]
+    other = JobClassifier.train(records, column_names={"category": "trade"})
+    assert other.evaluation == classifier.evaluation
+    assert len(other.notices) == 1 and "no category (row 169)" in other.notices[0]
+    assert classifier.is_sample and not other.is_sample
+    renamed = classifier.suggest_batch([{"job": "Nurse"}], column_names={"title": "job"})
+    assert renamed == [classifier.suggest("Nurse")]
+
+
+def test_unknown_keys_roles_and_inapplicable_arguments_are_errors(classifier, sample_table):
+    for call in (JobClassifier.train, classifier.suggest_batch, audit_ads):
+        with pytest.raises(UserError, match="got the key 'descripton'"):
+            call([{"title": "Nurse", "descripton": "ward"}])
+        with pytest.raises(UserError, match="unknown role 'label'"):
+            call(sample_table, column_names={"label": "category"})
+    with pytest.raises(UserError, match="only if data is a path"):
+        JobClassifier.train(sample_table, encoding="cp1252")
 
 
 def test_missing_fields_html_and_batches(classifier):
@@ -105,57 +176,6 @@ def test_suggesting_imports_no_heavy_library(model_path):
     modules = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())
     heavy = {"sklearn", "skops", "pandas", "gensim", "nbformat", "jupyter_client", "onnxruntime"}
     assert "numpy" in modules and not heavy & modules
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_model_from_version_0_1_gives_the_same_probabilities(tmp_path):
-    JobClassifier.load(RELEASED_MODEL).save(tmp_path / "copy.skops")
-    classifier = JobClassifier.load(tmp_path / "copy.skops")
-    rows = json.loads(RELEASED_MODEL.with_name("expected_probabilities.json").read_text("utf-8"))
-    results = [
-        (row, result)
-        for row, result in zip(rows, classifier.suggest_batch(rows), strict=True)
-        if result.suggestions
-    ]
-    assert len(results) >= 3 and classifier.evaluation is None
-    for row, result in results:
-        likeliest = sorted(row["probabilities"].items(), key=lambda item: -item[1])[:3]
-        assert get_probabilities(result) == pytest.approx(dict(likeliest), abs=1e-9)
-        assert result.is_confident is (likeliest[0][1] >= 0.98)
-
-
-@pytest.mark.filterwarnings("error")
-def test_a_model_from_another_scikit_learn_version_loads(model_path, monkeypatch):
-    monkeypatch.setattr(sklearn.base, "__version__", "9.9")
-    pipeline = JobClassifier.load(model_path).pipeline
-    assert pipeline.predict(pd.DataFrame([NURSE])).tolist() == ["Healthcare_Nursing"]
-
-
-def test_a_refitted_pipeline_is_used_only_if_it_is_reproduced(classifier, tmp_path):
-    ads = pd.DataFrame({"title": "", "description": ["red car", "blue sea"] * 3, "company": ""})
-    pipeline = sklearn.base.clone(classifier.pipeline).set_params(vote__svm__estimator__C=2)
-    skops.io.dump(pipeline.fit(ads, ["R", "B"] * 3), tmp_path / "refitted.skops")
-    result = JobClassifier.load(tmp_path / "refitted.skops").suggest(description="red")
-    assert list(get_probabilities(result)) == ["R", "B"]
-    pipeline.set_params(text__description__norm=None)
-    skops.io.dump(pipeline.fit(ads, ["R", "B"] * 3), tmp_path / "refitted.skops")
-    with pytest.raises(UserError, match="does not hold the pipeline"):
-        JobClassifier.load(tmp_path / "refitted.skops")
-
-
-def test_untrusted_damaged_and_newer_models_are_refused(model_path, tmp_path):
-    with zipfile.ZipFile(newer := io.BytesIO(), "w") as archive:
-        archive.writestr("jobads.json", '{"format": 3}')
-    for content, message in [
-        (skops.io.dumps(make_pipeline(FunctionTransformer(json.dumps))), r"untrusted.*json\.dumps"),
-        (skops.io.dumps([1]), "does not hold the pipeline"),
-        (model_path.read_bytes()[:999], "damaged"),
-        (b"", "damaged"),
-        (newer.getvalue(), "newer jobads"),
-    ]:
-        (tmp_path / "invalid.skops").write_bytes(content)
-        with pytest.raises(UserError, match=message):
-            JobClassifier.load(tmp_path / "invalid.skops")
 
 
 def test_the_documented_snippet_needs_no_jobads(model_path, monkeypatch, capsys):

@@ -1,45 +1,68 @@
-"""The classifier's scores on the real collections."""
+"""The classifier's scores on the real collections, beside the baseline, and the reported cases."""
 
-import numpy as np
+import pandas as pd
 import pytest
 
-from benchmarks.classifier import move_ads, score_collection, select_out_of_scope_ads
+from benchmarks.classifier import Benchmark, measure_audit, measure_cases, measure_out_of_scope
 from jobads import JobClassifier
-from jobads.ads.reader import read_ads
-from jobads.classifier.audit import audit_ads
-from tests.helpers import COURSE_DATA, SHARED, needs_shared
+from tests.helpers import SHARED, needs_shared
 
-pytestmark = [pytest.mark.slow, needs_shared]
+pytestmark = needs_shared
+CASES = SHARED / "cases" / "classifier"
 
 
 @pytest.fixture(scope="module")
-def course_ads():
-    return read_ads(COURSE_DATA, labelled=True).ads
+def corpora():
+    return Benchmark(SHARED, range(2000, 2003))
 
 
-def test_accuracy_on_the_course(course_ads):
-    scores = score_collection(course_ads, 2000)
-    assert scores["accuracy"] > max(scores["reference"], 0.915)
-    assert min(scores["top 2"], scores["most confident 75%"]) >= 0.97
-    assert scores["mean confidence"] == pytest.approx(scores["accuracy"], abs=0.02)
+def average_scores(measurements):
+    return pd.DataFrame(measurements).groupby("case").mean()
 
 
-@pytest.mark.parametrize("table", ["adzuna.csv", "france_travail.jsonl"])
-def test_accuracy_on_other_collections(table):
-    scores = score_collection(read_ads(SHARED / "corpora" / table, labelled=True).ads, 2000)
-    assert scores["accuracy"] >= scores["reference"]
+@pytest.mark.slow
+def test_accuracy_in_every_view(corpora):
+    cases = ["course", "adzuna, at most 600", "france", "100 ads"]
+    scores = average_scores(measure_cases(corpora, cases))
+    assert scores.gain.min() > -0.015 and scores.gain.mean() > 0.02
+    assert scores.jobads["course: whole"] > 0.915 and scores.jobads["course: title"] > 0.87
+    assert scores.confident["course: whole"] >= 0.97
 
 
-def test_out_of_scope_ads_are_flagged(course_ads):
-    others = select_out_of_scope_ads(read_ads(SHARED / "corpora" / "adzuna.csv", labelled=True).ads)
-    results = JobClassifier.train(course_ads).suggest_batch(others)
-    assert np.mean([not result.is_confident for result in results]) >= 0.8
+@pytest.mark.slow
+def test_skewed_training_ads(corpora):
+    scores = average_scores(measure_cases(corpora, ["skewed"])).loc["skewed: whole"]
+    assert scores.jobads > 0.82 and scores.confident > 0.95
 
 
-def test_the_audit_finds_moved_ads(course_ads):
-    found_counts = []
-    for seed in range(2000, 2005):
-        ads = move_ads(course_ads, 40, seed)
-        moved = {ad.webindex for ad in set(ads) - set(course_ads)}
-        found_counts.append(sum(row.webindex in moved for row in audit_ads(ads).rows[:80]))
-    assert np.mean(found_counts) >= 37
+@pytest.mark.slow
+def test_out_of_scope_ads_are_flagged(corpora):
+    scores = average_scores(measure_out_of_scope(corpora))
+    assert scores.flagged["197 ads of other trades: whole"] >= 0.8
+
+
+@pytest.mark.slow
+def test_the_audit_finds_moved_ads(corpora):
+    assert average_scores(measure_audit(corpora)).found["course"] >= 37
+
+
+@pytest.mark.parametrize(("name", "word"), [("chinese", "护士"), ("hindi", "रोगी")])
+def test_other_scripts(name, word):
+    classifier = JobClassifier.train(CASES / f"{name}.csv")
+    assert classifier.evaluation.accuracy > 0.95
+    best = classifier.suggest(word).suggestions[0]
+    assert (best.category, best.words) == ("care", [word])
+
+
+@pytest.mark.parametrize(
+    ("name", "expected", "unexpected"),
+    [
+        ("unlearnable", "near chance", "estimated"),
+        ("shared_text", "-> kitchen", "Left out"),
+        ("many_conflicts", "different categories: 1", "near chance"),
+        ("copies", "Night nurse, 5 copies", "Night nurse ("),
+    ],
+)
+def test_audit_summaries(invoke_command, name, expected, unexpected):
+    stdout = invoke_command("audit", CASES / f"{name}.csv", "--out", "audit.csv").stdout
+    assert expected in stdout and unexpected not in stdout and len(stdout.splitlines()) <= 22

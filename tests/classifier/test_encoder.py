@@ -3,11 +3,17 @@
 import json
 import shutil
 import sys
+from hashlib import sha256
 
 import pytest
 
 from jobads import JobClassifier, UserError
-from jobads.classifier.encoder import DEFAULT_ENCODER, SentenceEncoder
+from jobads.classifier.encoder import (
+    DEFAULT_ENCODER,
+    EncoderReference,
+    SentenceEncoder,
+    _find_onnx_file,
+)
 from tests.helpers import SAMPLE
 
 
@@ -35,6 +41,36 @@ def test_missing_and_invalid_files(tmp_path, monkeypatch):
         SentenceEncoder(str(tmp_path))
 
 
+def test_the_recorded_file_and_revision_are_loaded(tmp_path, monkeypatch):
+    """The cache has the preferred variant, and a newer revision of the recorded one."""
+    pytest.importorskip("onnxruntime")
+    cached_files = [("new", "onnx/model_quantized.onnx"), ("new", "onnx/model.onnx")]
+
+    def download_file(_, filename, revision, local_files_only):
+        key = (revision or "new", filename)
+        if local_files_only and key not in cached_files:
+            raise OSError("not cached")
+        (path := tmp_path.joinpath("snapshots", *key)).parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(" ".join(key))
+        return path
+
+    def create_reference(content, filename, revision):
+        return EncoderReference("a/b", sha256(content).hexdigest(), filename, revision)
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download_file)
+    expected = create_reference(
+        b"new onnx/model_quantized.onnx", "onnx/model_quantized.onnx", "new"
+    )
+    assert _find_onnx_file("a/b", None)[1] == expected
+    expected = create_reference(b"old onnx/model.onnx", "onnx/model.onnx", "old")
+    assert _find_onnx_file("a/b", expected)[1] == expected
+    # Version 0.2.0 recorded only the digest.
+    _, found = _find_onnx_file("a/b", create_reference(b"new onnx/model.onnx", None, None))
+    assert found.filename == "onnx/model.onnx"
+    with pytest.raises(UserError, match="differs from the one"):
+        _find_onnx_file("a/b", create_reference(b"other", None, None))
+
+
 @pytest.mark.slow
 def test_training_by_name_and_from_a_directory(invoke_command, sample_table, tmp_path):
     pytest.importorskip("onnxruntime")
@@ -43,7 +79,9 @@ def test_training_by_name_and_from_a_directory(invoke_command, sample_table, tmp
     sample_table[::4].to_csv("ads.csv", index=False)
     invoke_command("train", "ads.csv", "--model", "named.skops", "--encoder")
     named = JobClassifier.load("named.skops")
-    assert named.evaluation.accuracy > JobClassifier.train("ads.csv").evaluation.accuracy
+    assert (
+        named.evaluation.title_accuracy > JobClassifier.train("ads.csv").evaluation.title_accuracy
+    )
     [best, *_] = named.suggest("Paediatrician").suggestions  # a word that no training ad has
     assert (best.category, best.words) == ("Healthcare_Nursing", [])
     assert named.suggest("the and of").suggestions == []

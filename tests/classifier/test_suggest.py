@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from jobads import UserError
-from tests.helpers import SAMPLE
+from tests.helpers import SAMPLE, run_jobads
 
 NURSE = {"title": "Staff nurse", "description": "Care for patients on the ward", "company": ""}
 
@@ -72,12 +72,12 @@ def test_standard_input(suggest_json):
     assert [item["ad"] for item in results] == ["standard input, row 2", "standard input, row 3"]
 
 
-def test_text_output_and_the_default_model(invoke_command, model_path, tmp_path):
+def test_text_output_and_the_default_model(invoke_command, model_path, tmp_path, caplog):
     with pytest.raises(UserError, match=r"no model\.skops here"):
         invoke_command("suggest", "--title", "Nurse")
     shutil.copytree(model_path.parent, tmp_path / "sample_output")
     result = invoke_command("suggest", "--title", NURSE["title"], "--description", "patients")
-    assert "sample ads only" in result.stderr
+    assert "sample ads only" in caplog.text
     assert "Healthcare_Nursing" in result.stdout and "Not confident" not in result.stdout
     assert "Not confident" in invoke_command("suggest", "--description", "busy school").stdout
     assert "No suggestion" in invoke_command("suggest", "--description", "the and of").stdout
@@ -91,6 +91,25 @@ def test_csv_output(suggest_json, tmp_path):
     assert (nurse["category_1"], nurse["words_1"]) == ("Healthcare_Nursing", "nurse")
     assert float(nurse["probability_3"]) == results[0]["suggestions"][2]["probability"]
     assert (unknown["is_confident"], unknown["category_1"], unknown["words_3"]) == ("False", "", "")
+
+
+def test_only_an_earlier_output_that_is_not_an_input_is_replaced(
+    suggest_json, model_path, tmp_path
+):
+    unrelated, earlier = tmp_path / "budget.csv", tmp_path / "out.csv"
+    unrelated.write_text("title,cost\nDesk,100\n")
+    with pytest.raises(UserError, match="not an earlier output"):
+        suggest_json("--title", "Nurse", "--out", unrelated)
+    for title in ("Nurse", "Accountant"):
+        suggest_json("--title", title, "--out", earlier)
+    assert pd.read_csv(earlier).title.tolist() == ["Accountant"]
+    for path in (unrelated, earlier):
+        content = path.read_bytes()
+        with path.open("rb") as file:
+            arguments = ["suggest", "--model", model_path, "--out", path.name]
+            result = run_jobads(*arguments, cwd=tmp_path, stdin=file)
+        assert result.returncode == 1 and "is an input" in result.stderr
+        assert path.read_bytes() == content
 
 
 @pytest.mark.parametrize(

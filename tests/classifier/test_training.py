@@ -7,49 +7,89 @@ import numpy as np
 import pandas as pd
 import pytest
 import skops.io
-from sklearn.base import clone
 from sklearn.metrics import classification_report
-from sklearn.model_selection import StratifiedKFold, cross_val_predict
+from sklearn.svm import LinearSVC
+from sklearn.utils.class_weight import compute_sample_weight
 
 from jobads import JobClassifier, UserError
 from jobads.ads.record import Ad
-from jobads.classifier import training
 from jobads.classifier.api import TooFewAdsError
-from jobads.classifier.confidence import choose_threshold
+from jobads.classifier.confidence import Predictions, choose_threshold, find_confident_predictions
 from jobads.classifier.folds import assign_folds
 from jobads.classifier.pipeline import create_pipeline, create_table
-from jobads.classifier.storage import TRUSTED_TYPES
-from tests.helpers import FIXTURES, SAMPLE
+from jobads.classifier.storage import read_model_info
+from jobads.classifier.training import Trainer
+from tests.helpers import FIXTURES, ROOT, SAMPLE, read_all_files
+
+
+def fit_plain_pipeline(ads, seed):
+    """Fit the pipeline as a scikit-learn user would, with each category's name as an example."""
+    names = sorted({ad.category for ad in ads})
+    examples = [*ads, *(Ad(title=name.replace("_", " "), category=name) for name in names)]
+    labels = [ad.category for ad in examples]
+    weights = compute_sample_weight("balanced", labels)
+    return create_pipeline(seed).fit(create_table(examples), labels, vote__sample_weight=weights)
+
+
+def get_calibrators(pipeline):
+    return [item.calibrated_classifiers_[0].calibrators[0] for item in pipeline["vote"].estimators_]
+
+
+def predict_plain_folds(ads, seed):
+    """Refit the pipeline in each fold; return the probabilities of whole ads and of titles."""
+    folds, table = assign_folds(ads, seed), create_table(ads)
+    indices = np.flatnonzero(folds.is_training_ad)
+    final = fit_plain_pipeline([ads[index] for index in indices], seed)
+    probabilities = np.empty((2, len(ads), len(folds.categories)))
+    for fold in range(5):
+        is_test = folds.test_folds == fold
+        plain = fit_plain_pipeline([ads[index] for index in indices if not is_test[index]], seed)
+        for calibrator, shared in zip(get_calibrators(plain), get_calibrators(final), strict=True):
+            calibrator.beta_ = shared.beta_
+        probabilities[0, is_test] = plain.predict_proba(table[is_test])
+        titles = table[is_test].assign(description="", company="")
+        probabilities[1, is_test] = plain.predict_proba(titles)
+    return probabilities[:, folds.labels >= 0]
 
 
 @pytest.fixture(scope="module")
-def plain_probabilities(sample_table):
-    folds = StratifiedKFold(5, shuffle=True, random_state=42)
-    labels = sample_table.category.to_numpy(object)
-    return cross_val_predict(
-        create_pipeline(42), sample_table, labels, cv=folds, method="predict_proba"
-    )
+def plain_probabilities(sample_ads):
+    return predict_plain_folds(sample_ads, 42)
 
 
-def test_tokenising_once_equals_refitting_the_pipeline_in_each_fold(
-    sample_ads, plain_probabilities
-):
-    result = training.Trainer(sample_ads, 42).cross_validate()
-    assert result.probabilities == pytest.approx(plain_probabilities, abs=1e-6)
+def test_counting_once_equals_refitting_the_pipeline(classifier, sample_ads, plain_probabilities):
+    whole, title = Trainer(sample_ads, 42).cross_validate()
+    assert whole.probabilities == pytest.approx(plain_probabilities[0], abs=1e-6)
+    assert title.probabilities == pytest.approx(plain_probabilities[1], abs=1e-6)
+    table = create_table(sample_ads)
+    expected = fit_plain_pipeline(sample_ads, 42).predict_proba(table)
+    assert classifier.pipeline.predict_proba(table) == pytest.approx(expected, abs=1e-6)
 
 
 def test_evaluation_equals_scikit_learns_report(classifier, sample_table, plain_probabilities):
     labels, evaluation = sample_table.category.to_numpy(str), classifier.evaluation
-    ranked = np.unique(labels)[np.argsort(-plain_probabilities)]
+    ranked, ranked_by_title = np.unique(labels)[np.argsort(-plain_probabilities)]
     report = classification_report(labels, ranked[:, 0], output_dict=True)
     assert evaluation.accuracy == pytest.approx(report["accuracy"])
     assert evaluation.macro_f1 == pytest.approx(report["macro avg"]["f1-score"])
     assert evaluation.top_two_accuracy == pytest.approx((labels == ranked[:, :2].T).sum() / 168)
     assert (evaluation.baseline_accuracy, evaluation.baseline_top_two_accuracy) == (0.25, 0.5)
     assert evaluation.baseline_macro_f1 == pytest.approx(0.1)
+    # A few titles have no known word, and so get no suggestion.
+    assert 0 <= (labels == ranked_by_title[:, 0]).mean() - evaluation.title_accuracy < 0.03
     for row in evaluation.category_scores:
         expected = report[row.category].values()
         assert [row.precision, row.recall, row.f1, row.ad_count] == pytest.approx(list(expected))
+
+
+def test_a_title_without_a_known_word_counts_as_an_error():
+    ads = [
+        Ad(title=f"{letter * 4}{word[0]}", description=f"{word} {letter * 2}", category=word)
+        for word in ("ward", "ledger")
+        for letter in "bcdfg"
+    ]
+    evaluation = JobClassifier.train(ads).evaluation
+    assert (evaluation.accuracy, evaluation.title_accuracy) == (1, 0)
 
 
 def test_two_categories_with_copies_and_an_omitted_category(sample_ads):
@@ -58,55 +98,55 @@ def test_two_categories_with_copies_and_an_omitted_category(sample_ads):
         replace(ad, title="Repost", description=ad.description.upper() + " 7!")
         for ad in originals[:3]
     ]
-    ads = [
-        Ad(description="Drive a bus", category="Driving"),
-        *originals[:5],
-        *copies,
-        *originals[5:],
-    ]
-    trainer = training.Trainer(ads, 1)
-    result, test_folds = trainer.cross_validate(), trainer.folds.test_folds
+    driver = Ad(description="Drive a bus", category="Driving")
+    ads = [driver, *originals[:5], *copies, *originals[5:]]
+    trainer = Trainer(ads, 1)
     assert trainer.folds.omitted_categories == ["Driving"]
-    assert test_folds[6:9].tolist() == test_folds[1:4].tolist()
-    for fold in (test_folds[1], (test_folds[1] + 1) % 5):
-        rows = [ad for ad in originals if test_folds[ads.index(ad)] != fold]
-        plain = create_pipeline(1).fit(create_table(rows), [ad.category for ad in rows])
-        is_test, table = test_folds[1:] == fold, create_table(ads[1:])
-        assert result.probabilities[is_test] == pytest.approx(
-            plain.predict_proba(table[is_test]), abs=1e-6
-        )
-        titles = table[is_test].assign(description="", company="")
-        assert result.title_probabilities[is_test] == pytest.approx(
-            plain.predict_proba(titles), abs=1e-6
-        )
+    assert trainer.folds.test_folds[6:9].tolist() == trainer.folds.test_folds[1:4].tolist()
+    assert np.flatnonzero(~trainer.folds.is_training_ad).tolist() == [0, 6, 7, 8]
+    whole, _ = trainer.cross_validate()
+    assert whole.probabilities == pytest.approx(predict_plain_folds(ads, 1)[0], abs=1e-6)
 
 
-def test_large_collections_calibrate_only_the_first_fold(
-    sample_ads, plain_probabilities, monkeypatch
-):
-    monkeypatch.setattr(training, "SHARED_CALIBRATION_AD_COUNT", len(sample_ads))
-    results = list(training.Trainer(sample_ads, 42).fit_folds())
-    assert (
-        len({tuple(item.model.word_model.ensemble.inverse_temperatures) for item in results}) == 1
-    )
-    for result in results:
-        expected = plain_probabilities[result.test_indices]
-        assert np.abs(result.probabilities - expected).mean() < 0.02
+def test_folds_are_stratified_and_a_shared_text_counts_in_both_categories():
+    ads = [Ad(description=f"ward {letter}", category="care") for letter in "abcdefghi"]
+    ads.append(Ad(description="cook a", category="care"))
+    ads += [Ad(description=f"cook {letter}", category="kitchen") for letter in "abcde"]
+    for seed in range(5):
+        folds = assign_folds(ads, seed)
+        assert folds.categories == ["care", "kitchen"] and folds.is_training_ad.all()
+        assert sorted(folds.test_folds[10:]) == [0, 1, 2, 3, 4]
+        assert folds.test_folds[9] == folds.test_folds[10]
+        assert set(np.bincount(folds.test_folds[:9])) == {1, 2}
 
 
-def test_the_pipeline_has_the_parameters_of_version_0_1(classifier, sample_table):
-    with pytest.warns(UserWarning, match="Trying to unpickle"):
-        released = skops.io.load(FIXTURES / "format_1" / "model.skops", trusted=TRUSTED_TYPES)
-    released = clone(released).fit(sample_table, sample_table.category.to_numpy(object))
-    assert classifier.pipeline.predict_proba(sample_table) == pytest.approx(
-        released.predict_proba(sample_table), abs=1e-9
-    )
+def test_small_categories_are_not_absorbed_by_a_large_one(sample_ads):
+    training = [
+        ad for index, ad in enumerate(sample_ads) if ad.category == "Sales" or index % 7 == 0
+    ]
+    test = [ad for ad in sample_ads if ad not in training]
+    results = JobClassifier.train(training).suggest_batch(test)
+    labels = [ad.category for ad in training]
+    unweighted = create_pipeline(42).fit(create_table(training), labels).predict(create_table(test))
+    sales_count = sum(result.suggestions[0].category == "Sales" for result in results)
+    assert sales_count < (unweighted == "Sales").sum() / 2
 
 
-def test_the_pipeline_can_be_cloned_and_refitted(classifier):
-    ads = pd.DataFrame({"title": "", "description": ["red", "blue"] * 3, "company": ""})
-    refitted = clone(classifier.pipeline).fit(ads, ["R", "B"] * 3)
-    assert refitted.predict(ads[:2]).tolist() == ["R", "B"]
+@pytest.mark.filterwarnings("error")
+def test_ads_without_titles_or_without_words():
+    ads = [
+        Ad(description=f"{word} {letter}", category=word[0])
+        for word in ("ward", "ledger")
+        for letter in "bcdfg"
+    ]
+    classifier = JobClassifier.train(ads)
+    assert classifier.evaluation.title_accuracy is None
+    assert classifier.suggest("Ward").suggestions[0].category == "w"
+    assert classifier.pipeline.predict(create_table([Ad(title="Ledger")])).tolist() == ["l"]
+    # Only one fold has a title to train on.
+    assert JobClassifier.train([replace(ads[0], title="Nurse"), *ads[1:]]).evaluation.accuracy == 1
+    with pytest.raises(TooFewAdsError, match="needs words"):
+        JobClassifier.train([replace(ad, description=" ".join(ad.description)) for ad in ads])
 
 
 def test_copies_do_not_count_towards_a_categorys_size(sample_ads):
@@ -130,10 +170,34 @@ def test_copies_do_not_count_towards_a_categorys_size(sample_ads):
     ],
 )
 def test_choose_threshold(lowest, error_count, expected):
-    confidences = np.linspace(lowest, 1, 201)
-    labels = (np.arange(201) < error_count).astype(int)
-    probabilities = np.column_stack([confidences, 1 - confidences])
-    assert choose_threshold(labels, probabilities) == pytest.approx(expected)
+    predictions = create_predictions(np.linspace(lowest, 1, 201), np.arange(201) >= error_count)
+    assert choose_threshold(predictions) == pytest.approx(expected)
+
+
+def create_predictions(confidences, is_correct, labels=0, test_folds=0):
+    labels, test_folds = (np.broadcast_to(item, len(confidences)) for item in (labels, test_folds))
+    first = np.where(is_correct == (labels == 0), confidences, 1 - confidences)
+    probabilities = np.column_stack([first, 1 - first])
+    return Predictions(labels, test_folds, probabilities, np.ones(len(labels), bool))
+
+
+def test_the_threshold_also_holds_with_equal_shares():
+    """Ten errors at 0.99 are 1% of all ads, but half of the second category's."""
+    confidences = np.repeat([0.99, 0.999, 0.99, 0.999], [500, 480, 10, 10])
+    is_correct = np.repeat([True, True, False, True], [500, 480, 10, 10])
+    labels = np.repeat([0, 1], [980, 20])
+    assert choose_threshold(create_predictions(confidences, is_correct)) == 0.98
+    assert choose_threshold(create_predictions(confidences, is_correct, labels)) == 0.999
+
+
+def test_a_fold_does_not_choose_its_own_threshold():
+    """Every error is in fold 0, so the threshold that is applied to it cannot exclude them."""
+    confidences = np.tile(np.repeat([0.99, 0.999], 50), 5)
+    is_correct = np.arange(500) >= 50
+    predictions = create_predictions(confidences, is_correct, test_folds=np.arange(500) // 100)
+    assert choose_threshold(predictions) == 0.999
+    is_confident = find_confident_predictions(predictions)
+    assert (is_confident.sum(), (is_confident & ~is_correct).sum()) == (300, 50)
 
 
 def test_a_zip_a_table_and_a_dataframe_give_the_same_model(
@@ -146,7 +210,8 @@ def test_a_zip_a_table_and_a_dataframe_give_the_same_model(
         "train", "ads.csv", "--category", "trade", "--model", "new/a.skops"
     ).stdout
     assert f"accuracy {classifier.evaluation.accuracy:.3f} 0.250" in " ".join(stdout.split())
-    assert "fewer than 5 distinct ads: Food" in stdout
+    assert "fewer than 5 distinct ads: Food" in stdout and "sample" not in stdout
+    assert f"title alone {classifier.evaluation.title_accuracy:.3f}" in " ".join(stdout.split())
     for other in [
         JobClassifier.load("new/a.skops"),
         JobClassifier.train(table, column_names={"category": "trade"}),
@@ -155,9 +220,10 @@ def test_a_zip_a_table_and_a_dataframe_give_the_same_model(
         assert other.evaluation.category_scores == classifier.evaluation.category_scores
 
 
-def test_a_failed_run_keeps_the_earlier_files(tmp_path, invoke_command):
-    (tmp_path / "model.skops").write_text("earlier")
-    (tmp_path / "ads.csv").write_text(content := "description,category\nward,A\nledger,B\n")
+def test_a_failed_run_keeps_the_earlier_files(tmp_path, invoke_command, model_path):
+    shutil.copy(model_path, "model.skops")
+    (tmp_path / "ads.csv").write_text("description,category\nward,A\nledger,B\n")
+    earlier_files = read_all_files(tmp_path)
     for model, message in [
         ("model.skops", "two categories"),
         ("ads.csv", "is an input"),
@@ -166,4 +232,35 @@ def test_a_failed_run_keeps_the_earlier_files(tmp_path, invoke_command):
     ]:
         with pytest.raises(UserError, match=message):
             invoke_command("train", "ads.csv", "--model", model)
-    assert {path.read_text() for path in tmp_path.iterdir()} == {"earlier", content}
+    assert read_all_files(tmp_path) == earlier_files
+
+
+def test_only_a_model_is_replaced(tmp_path, invoke_command, classifier):
+    shutil.copytree(SAMPLE, "data")
+    shutil.copy(ROOT / "task1.ipynb", tmp_path)
+    shutil.make_archive("ads", "zip", SAMPLE)
+    skops.io.dump(LinearSVC(), "other.skops")
+    earlier_files = read_all_files(tmp_path)
+    for name in ("task1.ipynb", "data/Sales/Job_00130.txt", "ads.zip", "other.skops"):
+        with pytest.raises(UserError, match=r"is not a model.*not replaced"):
+            invoke_command("train", "data", "--model", name)
+        with pytest.raises(UserError, match=r"is not a model.*not replaced"):
+            classifier.save(name)
+    assert read_all_files(tmp_path) == earlier_files
+    (tmp_path / "empty").touch()
+    for version in (1, 2):
+        shutil.copy(FIXTURES / f"format_{version}" / "model.skops", f"{version}.skops")
+    for name in ("empty", "1.skops", "2.skops"):
+        classifier.save(name)
+        assert JobClassifier.load(name).evaluation == classifier.evaluation
+
+
+def test_every_command_says_that_it_uses_the_sample(invoke_command, caplog, tmp_path):
+    shutil.copytree(SAMPLE, "data/sample")
+    stdout = invoke_command("train", "data", "--model", "model.skops").stdout
+    assert "Wrote model.skops, trained on the sample ads only." in stdout
+    assert read_model_info(tmp_path / "model.skops").is_sample
+    for arguments in (["audit", "data", "--out", "audit.csv"], ["suggest", "--title", "Nurse"]):
+        caplog.clear()
+        invoke_command(*arguments)
+        assert "sample ads" in caplog.text
