@@ -6,9 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from nbformat import NotebookNode
+
 from jobads.ads.directory import SAMPLE_FILENAME
 from jobads.ads.sources import AdSource
 from jobads.common.resources import BUNDLE_DIRECTORY, STOP_WORDS_FILENAME
+from jobads.notebooks.parameters import get_parameters
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,12 @@ def choose_notebook(name: str) -> InputFile:
     if path.is_file():
         return InputFile(path, f"{path} in this directory")
     return InputFile(BUNDLE_DIRECTORY / path, f"our own {name}")
+
+
+def get_string_parameters(notebook: NotebookNode) -> dict[str, str]:
+    """Return the parameters that can name a path. The run leaves any other as it stands."""
+    parameters = get_parameters(notebook).items()
+    return {name: value for name, value in parameters if isinstance(value, str)}
 
 
 def choose_stop_list(
@@ -80,13 +89,13 @@ def stage_stop_list(path: Path, staging_directory: Path) -> Path:
     return Path(shutil.copyfile(path, staging_directory / STOP_WORDS_FILENAME))
 
 
-def format_relative_path(path: Path, start: Path = Path()) -> str:
+def get_relative_path(path: Path, start: Path = Path()) -> Path:
     """Return `path` relative to `start`; it stays absolute if it is on another Windows drive."""
-    # Links in the parent are resolved, because the system applies ".." to the real directory.
-    path = path.parent.resolve() / path.name
     with suppress(ValueError):
-        path = Path(os.path.relpath(path, start.resolve()))
-    return path.as_posix()
+        return path.absolute().relative_to(start.absolute())
+    with suppress(ValueError):  # the system applies ".." to the real directory, not to a link
+        return path.resolve().relative_to(start.resolve(), walk_up=True)
+    return path
 
 
 def _holds_only_ads(source: AdSource) -> bool:

@@ -14,8 +14,8 @@ from jobads.common.files import copy_file
 from jobads.common.progress import iterate_with_progress
 from jobads.common.resources import NOTEBOOK_NAMES
 from jobads.notebooks.files import load_notebook
-from jobads.notebooks.parameters import get_parameters
 from jobads.submission.check.directory import check_submission
+from jobads.submission.inputs import get_string_parameters
 from jobads.submission.pack_members import Members, get_member_name, select_members
 from jobads.submission.pack_trial import run_trial
 
@@ -46,7 +46,7 @@ def pack_submission(
     for notice in faults.notices:
         logger.warning("%s", notice)
     notebooks = [load_notebook(directory / f"{name}.ipynb") for name in NOTEBOOK_NAMES]
-    output_name = get_member_name(get_parameters(notebooks[0]).get("OUTPUT_DIR", "."))
+    output_name = get_member_name(get_string_parameters(notebooks[0]).get("OUTPUT_DIR", "."))
 
     with TemporaryDirectory(prefix="jobads-", ignore_cleanup_errors=True) as temporary_directory:
         new_path = Path(temporary_directory, ARCHIVE_FILENAME)

@@ -5,7 +5,6 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path, PureWindowsPath
-from typing import Any
 from urllib.parse import unquote
 
 from nbformat import NotebookNode
@@ -15,11 +14,10 @@ from jobads.ads.sources import AdSource, open_ad_source
 from jobads.common.errors import UserError
 from jobads.common.resources import BUNDLE_DIRECTORY, STOP_WORDS_FILENAME
 from jobads.notebooks.files import get_sources
-from jobads.notebooks.parameters import get_parameters
 from jobads.notebooks.record import RunRecord, get_record_path, read_record
 from jobads.submission import pack_requirements
 from jobads.submission.check.directory import REQUIRED_FILENAMES
-from jobads.submission.inputs import choose_stop_list, name_ad_files
+from jobads.submission.inputs import choose_stop_list, get_string_parameters, name_ad_files
 
 type Members = dict[str, Path | bytes]  # the file or content for each name in the archive
 
@@ -34,11 +32,11 @@ def select_members(
     archive_path: Path,
 ) -> tuple[Members, Members]:
     """Return the ads and the other members. Paths inside a zip of ads last until `stack` exits."""
-    parameters = get_parameters(notebooks[1]) | get_parameters(notebooks[0])
+    parameters = get_string_parameters(notebooks[1]) | get_string_parameters(notebooks[0])
     ads, files = _find_inputs(stack, directory, parameters, archive_path, bool(included_paths))
     files |= {name: directory / name for name in REQUIRED_FILENAMES}
     embedding = parameters.get("EMBEDDING")
-    if isinstance(embedding, str) and (directory / embedding).is_file():
+    if embedding and (directory / embedding).is_file():
         files[get_member_name(embedding)] = directory / embedding
     files |= _find_images(directory, notebooks)
     for path in included_paths:
@@ -65,7 +63,7 @@ def _is_outside(path: str) -> bool:
 def _find_inputs(
     stack: ExitStack,
     directory: Path,
-    parameters: Mapping[str, Any],
+    parameters: Mapping[str, str],
     archive_path: Path,
     are_ads_optional: bool,
 ) -> tuple[Members, Members]:

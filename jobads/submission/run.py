@@ -65,7 +65,7 @@ class SubmissionRun:
             protection.protect_script(Path(f"{name}.py"), notebook, local_record)
             remove_injected_cell(notebook, local_record.injected_source)
 
-        self._parameters = get_parameters(self._notebooks["task1"])
+        self._parameters = inputs.get_string_parameters(self._notebooks["task1"])
         self._choose_inputs()
         self._is_sample = bool(self._source and self._source.is_sample)
         own_directory = Path(self._parameters.get("OUTPUT_DIR", "."))
@@ -93,7 +93,7 @@ class SubmissionRun:
             collection = AdCollection(ads, self._is_sample)
         record = RunRecord(
             self._is_sample,
-            inputs.format_relative_path(Path.cwd(), self._output_directory),
+            inputs.get_relative_path(Path.cwd(), self._output_directory).as_posix(),
             self._data_path.as_posix() if self._data_path else None,
         )
         model_path = self._output_directory / MODEL_FILENAME
@@ -148,7 +148,7 @@ class SubmissionRun:
     def _follow_output_parameter(self) -> bool:
         """Return whether both notebooks have OUTPUT_DIR, and name no generated file without it."""
         return all(
-            "OUTPUT_DIR" in get_parameters(notebook)
+            "OUTPUT_DIR" in inputs.get_string_parameters(notebook)
             and not any(map(_FILENAME_WITHOUT_DIRECTORY.search, get_sources(notebook, "code")))
             for notebook in self._notebooks.values()
         )
@@ -226,7 +226,7 @@ class SubmissionRun:
     def _execute_notebook(self, name: str, paths: dict[str, Path]) -> str:
         """Return the notebook's headline, with the message of a failed precondition."""
         notebook = self._notebooks[name]
-        overrides = {key: inputs.format_relative_path(path) for key, path in paths.items()}
+        overrides = {key: str(inputs.get_relative_path(path)) for key, path in paths.items()}
         message = execute_notebook(self._kernel, name, notebook, overrides)
         headline = export.get_headline(notebook)
         return f"{headline}\n{message}".strip() if message and message not in headline else headline

@@ -199,6 +199,12 @@ def test_the_notebook_gets_relative_paths_that_do_not_lead_to_the_users_ads(proj
     assert [path.name for path in project.glob(".jobads-*")] == [".jobads-run.json"]
 
 
+def test_a_data_dir_that_is_no_string_is_left_to_the_notebook(project):
+    write_small_notebooks(f"DATA_DIR = DATA_DIR or 'data'\n{TASK1_CODE}")
+    replace_text(Path("task1.ipynb"), r"DATA_DIR = \"data\"", "DATA_DIR = None")
+    assert run_submission().headline.startswith("2 ads, top 50\nNo model.skops")
+
+
 def test_data_zip_comes_before_the_sample(project):
     write_small_notebooks()
     with ZipFile("data.zip", "w") as archive:
