@@ -78,7 +78,7 @@ def test_missing_stop_list_is_named(tmp_path):
         read_stop_words(tmp_path / "none.txt")
 
 
-def test_job_ads_file(write_file):
+def test_job_ads_file_is_read_and_damage_is_named(write_file):
     header = json.dumps({"format": 1, "ads": 1, "sample": False, "stop_words": ["the"]})
     fields = {"title": "T", "description": "D", "company": "", "category": "A", "webindex": "3"}
     line = json.dumps({"id": "01", "title_words": "", "description_words": "a b", **fields})

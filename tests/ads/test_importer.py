@@ -63,7 +63,7 @@ def test_delimited_table_gives_the_same_files_however_it_is_saved(
     assert import_files(write_file(text, encoding=encoding)) == EXPECTED_FILES
 
 
-def test_gzipped_table(write_file):
+def test_gzipped_table_is_read(write_file):
     path = write_file(gzip.compress(format_csv(ROWS).encode()), "ads.csv.gz")
     assert import_files(path) == EXPECTED_FILES
 
@@ -219,7 +219,7 @@ def test_one_column_fills_two_roles(write_file, tmp_path):
     assert read_output(tmp_path) == {"Trades/Job_00001.txt": expected_text}
 
 
-def test_encoding_option(write_file, tmp_path):
+def test_encoding_option_replaces_detection(write_file, tmp_path):
     path = write_file("description,category\nPâtissier,Hôtel\n", encoding="cp850")
     assert "encoding:    cp850" in invoke_import(path, "--encoding", "IBM850")
     assert read_output(tmp_path)["Hôtel/Job_00001.txt"].endswith("Description: Pâtissier")

@@ -89,7 +89,7 @@ def test_standard_input_is_read_like_a_file(tmp_path, monkeypatch, name, expecte
     assert read_fields(tmp_path / name, "description", labelled=False) == ["Lay tiles"]
 
 
-def test_table_of_titles_alone(write_file):
+def test_table_of_titles_alone_is_read_without_labels(write_file):
     path = write_file('Job title\nNurse, nights\n"Chef, pastry"\n')
     assert read_fields(path, "title", labelled=False) == ["Nurse, nights", "Chef, pastry"]
     assert read_fields(write_file("Title;;\nChef;;\n"), "title", labelled=False) == ["Chef"]
