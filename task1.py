@@ -62,8 +62,9 @@ TOP_WORDS = 50  # step 7
 # Description: Night shifts on a busy ward.
 # ```
 #
-# We list the text files at any depth, since unzipping often gives `data/data/<category>/`. We skip
-# hidden and temporary copies, the stop list, and the made-up ads in `data/sample/`.
+# We list the text files at any depth, since unzipping often gives `data/data/<category>/`. The
+# pattern `[!.~]` skips hidden files, whose names start with `.` or `~`. We also skip the stop list,
+# directories of temporary copies, and any made-up practice ads in `data/sample/`.
 
 # %%
 ad_files = [
@@ -89,17 +90,19 @@ def parse_ad(text: str, file_name: str) -> dict[str, str]:
     lines = [line.strip() for line in text.replace("\r", "\n").split("\n") if line.strip()]
     fields: dict[str, str] = {}
     while lines:
-        line = lines.pop() if "description" in fields else lines.pop(0)
+        line = lines.pop(-1 if "description" in fields else 0)  # from the bottom, or from the top
         match = re.match(r"(?i)(title|webindex|company|description)\s*:\s*(.*)", line)
-        if match and match[1].lower() not in fields:
+        if match and match[1].lower() not in fields:  # a new field
             fields[match[1].lower()] = match[2]
-        elif "description" in fields:
-            return fields | {"description": " ".join([fields["description"], *lines, line]).strip()}
+        elif "description" in fields:  # this line and all remaining ones are text
+            fields["description"] = " ".join([fields["description"], *lines, line]).strip()
+            break
         else:
             print(f"{file_name}: ignored a line above the description that is not a field")
     return fields
 
 
+# %%
 parse_ad("TITLE : Baker\r\nDescription: Early starts.\r\nDescription: bread\r\nwebindex: 7", "test")
 
 # %% [markdown]

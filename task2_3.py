@@ -22,9 +22,8 @@
 #
 # - **Q1. Which representation is best?** None is measurably better. Counts, unweighted FastText
 #   embeddings and TF-IDF-weighted ones all classify nearly nine in ten descriptions correctly.
-# - **Q2. Does more information help?** Yes, with diminishing returns. Title and description
-#   together clearly beat the title alone. Their lead over the description alone is small, and
-#   within the margin of error.
+# - **Q2. Does more information help?** Adding the title to the description raises accuracy only
+#   slightly, by less than the margin of error. Adding the description to the title clearly helps.
 #
 # The notebook **reads** `vocab.txt` and `job_ads.txt`, both written by `task1.ipynb`, and
 # **writes** `count_vectors.txt`. The commentary describes the course's 776 ads with the default
@@ -146,12 +145,13 @@ with open(output_dir / "count_vectors.txt", "w", encoding="utf-8", newline="\n")
 # builds each vector partly from character n-grams, so a rare word borrows from frequent words that
 # are spelt alike. And it needs no download.
 #
-# gensim's defaults are meant for millions of tokens, far more than we have, so we change them:
+# gensim's defaults are meant for millions of tokens, far more than we have. We chose the settings
+# below in trials on these same ads, which may make our scores slightly optimistic.
 #
 # | Setting | gensim's default | Reason |
 # | :-- | :-- | :-- |
 # | skip-gram, window of 20 | CBOW, 5 | a wide context groups words by *topic*, not by grammar |
-# | learning rate `alpha=0.09` | lower | larger steps let the vectors converge in a short training |
+# | learning rate `alpha=0.09` | `0.025` | larger steps make up for a short training |
 # | 32 dimensions | 100 | little text supports few parameters |
 # | 1 negative sample | 5 | the wide window already gives many word pairs, and this trains faster |
 # | minimum count of 1 | 5 | Task 1 has already chosen the words |
@@ -289,7 +289,8 @@ example_weights[example_weights["weighted"] > 0]
 # ### 2.4 A map of the document embeddings
 #
 # Principal component analysis (PCA) projects the embeddings onto the two directions in which they
-# vary most. It does not use the categories: we only colour the points by them afterwards.
+# vary most. It does not use the categories: we only colour the points by them afterwards, for up to
+# the seven largest categories.
 
 # %%
 COLOURS = ["#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000"]
@@ -301,7 +302,7 @@ for category, colour in zip(largest_categories, COLOURS, strict=False):
     ax.scatter(*points[ads["category"] == category].T, color=colour, s=12, alpha=0.7)
 ax.set(title="Do the weighted embeddings separate the categories?")
 ax.set(xlabel="first principal component", ylabel="second principal component")
-_ = ax.legend(largest_categories, title="largest categories", bbox_to_anchor=(1, 1))
+_ = ax.legend(largest_categories, bbox_to_anchor=(1, 1))
 
 # %% [markdown]
 # Even in two dimensions, Healthcare_Nursing and Engineering each have a region of their own.
@@ -316,12 +317,13 @@ _ = ax.legend(largest_categories, title="largest categories", bbox_to_anchor=(1,
 # favour a model by luck, so we repeat it three times, each with a new shuffle.
 #
 # Job boards often repost an ad, and a copy among the training ads would leak the test ad's
-# category. So ads with the same cleaned description form a *group*, which stays in one fold. A
-# category needs five groups to appear in every fold; smaller categories are left out of Task 3.
+# category. So ads with the same cleaned description (or the same original text, if nothing is left
+# of it) form a *group*, which stays in one fold. A category needs five groups to appear in every
+# fold; smaller categories are left out of Task 3.
 
 # %% tags=["headline", "precondition"]
 groups = [ad.description_words or ad.title + ad.description for ad in ads.itertuples()]
-grouped_ads = ads.assign(group=pd.Series(groups).factorize()[0])
+grouped_ads = ads.assign(group=groups)
 category_sizes = grouped_ads.drop_duplicates("group")["category"].value_counts()
 large_categories = category_sizes.index[category_sizes >= FOLD_COUNT]
 eligible_ads = grouped_ads[ads["category"].isin(large_categories)]
@@ -378,11 +380,11 @@ def get_text_columns() -> list[str]:
 
 
 # %% [markdown]
-# **Equal scaling.** We scale every vector to the same length, so that a long ad weighs no more than
-# a short one, and the classifier's regularisation treats all three representations alike. A length
-# of 3 weakens that regularisation, which by default is rather strong for vectors of length 1. From
-# the embeddings we first subtract the training ads' mean: a part that all ads share cannot
-# separate them.
+# **Equal scaling.** From the embeddings we subtract the training ads' mean, since a part that all
+# ads share cannot separate them. We then scale each column's vector to length 1, so that a long ad
+# weighs no more than a short one, and a title as much as a description. Finally we scale the joined
+# vector to the same length for every model, so that the classifier's regularisation treats them all
+# alike. A length of 3 weakens that regularisation, whose default is rather strong for length 1.
 
 # %%
 VECTOR_LENGTH = 3
@@ -393,12 +395,13 @@ def build_features(transformer: Pipeline, training_texts: pd.Series, test_texts:
     training, test = transformer.fit_transform(training_texts), transformer.transform(test_texts)
     if not sparse.issparse(training):
         training, test = training - training.mean(axis=0), test - training.mean(axis=0)
-    return [VECTOR_LENGTH * normalize(training), VECTOR_LENGTH * normalize(test)]
+    return [normalize(training), normalize(test)]
 
 
 def join_features(matrices: list) -> np.ndarray | sparse.csr_matrix:
-    """Return the feature matrices side by side."""
-    return sparse.hstack(matrices) if sparse.issparse(matrices[0]) else np.hstack(matrices)
+    """Return the feature matrices side by side, with each row scaled to VECTOR_LENGTH."""
+    joined = sparse.hstack(matrices) if sparse.issparse(matrices[0]) else np.hstack(matrices)
+    return VECTOR_LENGTH * normalize(joined)
 
 
 # %% [markdown]
@@ -455,11 +458,10 @@ def cross_validate_models(classifier: BaseEstimator, embedding_source: str) -> p
     words = {word for column in columns for text in data[column] for word in text.split()}
     embedding = load_embedding(embedding_source, words)
     jobs = [delayed(score_fold)(data, fold, classifier, embedding) for fold in folds]
-    table = [
-        (index // FOLD_COUNT + 1, index % FOLD_COUNT + 1, *score)
-        for index, scores in enumerate(Parallel(WORKER_COUNT)(jobs))
-        for score in scores
-    ]
+    table = []
+    for index, scores in enumerate(Parallel(WORKER_COUNT)(jobs)):
+        repeat, fold = divmod(index, FOLD_COUNT)
+        table += [(repeat + 1, fold + 1, *score) for score in scores]
     return pd.DataFrame(table, columns=["repeat", "fold", "text", "representation", "accuracy"])
 
 
@@ -468,7 +470,19 @@ fold_scores = cross_validate_models(CLASSIFIER, EMBEDDING)
 fold_scores.head(3)
 
 # %% [markdown]
-# ### 3.3 Telling a real difference from chance
+# ### 3.3 Q1: Which language model performs best?
+#
+# Q1 compares the three representations of the descriptions. Here are the mean and the standard
+# deviation of their accuracy over the folds.
+
+# %% tags=["headline"]
+q1_scores = fold_scores[fold_scores["text"] == "description"]
+q1_accuracy = q1_scores.groupby("representation", sort=False)["accuracy"].agg(["mean", "std"])
+display(q1_accuracy.rename_axis("Q1: accuracy"))
+
+# %% [markdown]
+# All three are far above the baseline, and the gaps between them are small beside the variation
+# between folds. **Are those gaps more than chance?**
 #
 # Some folds are harder than others for every model. So we compare two models fold by fold, and
 # subtract their accuracies. `subtract_scores` does that for every pair of values in one column,
@@ -496,7 +510,8 @@ def subtract_scores(scores: pd.DataFrame, column: str) -> pd.DataFrame:
 #   resampled t-test** (Nadeau and Bengio, 2003) therefore multiplies the differences' variance not
 #   by $1/n$, but by $1/n + n_\text{test}/n_\text{train}$. With five folds that ratio is $1/4$.
 # - The more pairs we compare, the likelier it is that one differs by luck. The **Bonferroni
-#   correction** shares the permitted error rate equally among all the pairs in a table.
+#   correction** shares the permitted error rate equally among all the pairs in a table. That widens
+#   each interval, so that the 95% holds for all of them together.
 
 # %%
 CONFIDENCE = 0.95
@@ -522,19 +537,11 @@ def plot_differences(table: pd.DataFrame, title: str) -> None:
     ax.plot(table["difference (points)"], table.index, "o", color="#0072B2")
     ax.axvline(0, color="#666666", linestyle="--")
     ax.set(title=title, ylim=(len(table) - 0.5, -0.5))
-    ax.set_xlabel(f"difference in accuracy (points), with its {CONFIDENCE:.0%} interval")
+    ax.set_xlabel(f"difference in accuracy (points), with Bonferroni {CONFIDENCE:.0%} interval")
 
 
 # %% [markdown]
-# ### 3.4 Q1: Which language model performs best?
-#
-# Q1 compares the three representations of the descriptions. Here are the mean and the standard
-# deviation of their accuracy over the folds, and then the differences between them.
-
-# %% tags=["headline"]
-q1_scores = fold_scores[fold_scores["text"] == "description"]
-q1_accuracy = q1_scores.groupby("representation", sort=False)["accuracy"].agg(["mean", "std"])
-display(q1_accuracy.rename_axis("Q1: accuracy"))
+# Now we can compare the three representations, pair by pair.
 
 # %% tags=["headline"]
 q1_differences = compare_models(q1_scores, "representation")
@@ -546,20 +553,20 @@ plot_differences(q1_differences, "Q1: Is one representation better than another?
 # %% [markdown]
 # **Answer to Q1: no representation is measurably better than the others.** All three classify
 # nearly nine in ten descriptions correctly, about three times the baseline. In the figure, every
-# point lies close to the dashed line and every interval crosses it. The order of the means changes
-# with `SEED`, so we name no winner. The intervals do not prove the three equal: they leave room for
-# a difference of a few points, which only more ads could settle.
+# point lies close to the dashed line and every interval crosses it, so the order of the means may
+# be chance, and we name no winner. That does not prove the three equal: the intervals leave room
+# for a difference of a few points, which only more ads could settle.
 #
-# **Why?** Counts keep every word apart, so one word such as `ledger` can decide, but its
-# coefficient must be learned from the few ads that use it. Embeddings pool the evidence of related
-# words, but averaging dilutes a single decisive word. The equal scores suggest that these effects
-# offset each other. TF-IDF weighting is meant to suppress uninformative frequent words, but Task 1
-# has already removed most of them, so little is left to gain.
+# **A likely explanation.** Counts keep every word apart, so one word such as `ledger` can decide,
+# but its coefficient must be learned from the few ads that use it. Embeddings pool the evidence of
+# related words, but averaging dilutes a single decisive word. These effects may offset each other.
+# TF-IDF weighting is meant to suppress uninformative frequent words, but Task 1 has already removed
+# the most frequent, which may be why it changes so little.
 #
-# **What to use.** Counts: they are as accurate, need no language model, and have coefficients that
-# can be read. Where few features matter more, the unweighted embedding does the same with 32.
+# **What to use.** Counts, for practical reasons: they need no language model, and their
+# coefficients can be read. Where the number of features matters, an embedding needs only 32.
 #
-# ### 3.5 Q2: Does more information provide higher accuracy?
+# ### 3.4 Q2: Does more information provide higher accuracy?
 #
 # Q2 compares the title alone, the description alone, and both, for each representation.
 
@@ -579,27 +586,30 @@ if len(TEXTS) > 1:
     plot_differences(q2_differences, "Q2: Does more text give higher accuracy?")
 
 # %% [markdown]
-# **Answer to Q2: more information helps, but with diminishing returns.** For every representation,
-# the title alone is weakest, and both texts together are best or level with the best.
+# **Answer to Q2: adding the title to the description gives no significant gain, but adding the
+# description to the title does.** From the bottom of the figure up:
 #
-# - **Replacing the title by the description** gains several points, most for the embeddings. For
-#   counts, the interval ends so near zero that `SEED` decides whether it is significant.
-# - **Adding the description to the title** gains at least five points, and is significant for all
-#   three representations: those intervals lie wholly to the right of zero.
-# - **Adding the title to the description** gains about a point on average. Those three intervals
-#   all cross zero, so these ads are too few to show that the gain is real.
+# - **Both against the description.** The means rise slightly, by about a point over the three
+#   representations. But all three intervals cross zero: they allow a gain of several points, and
+#   also a small loss.
+# - **Both against the title.** Accuracy rises by at least five points, significantly for every
+#   representation: these intervals lie wholly to the right of zero.
+# - **The description against the title.** The description leads by several points. The lead is
+#   smallest for counts, whose interval ends too near zero to rely on.
 #
-# **Why?** A title has only a few words, and some titles fit any industry. The embeddings suffer
-# most from that, since their title vectors are learned from so little text. A description is much
-# longer, and usually repeats the title, which leaves the title little to add. What it can add are
-# words such as `sales` and `manager`, which Task 1 removed from the descriptions.
+# **A likely explanation.** A title has only a few words, and some titles fit any industry. That may
+# hurt the embeddings most because their title vectors are learned from so little text. A
+# description is much longer and names the job too, so the title has less to add. What it can add
+# are words such as `sales` and `manager`, which Task 1 removed from the descriptions.
 #
-# **What to use.** Both texts. Every ad has a title, and adding it costs almost nothing.
+# **What to use.** Both texts: every ad has a title, it costs almost nothing to add, and the
+# evidence leans towards a gain.
 #
-# ### 3.6 What the classifier learns, and where it fails
+# ### 3.5 What the classifier learns, and where it fails
 #
-# Since the representations tie, we look inside the one that is easiest to read: logistic regression
-# on the descriptions' count vectors. These words have each category's largest coefficients.
+# Since no representation stands out, we look inside the one that is easiest to read: logistic
+# regression on the descriptions' count vectors. These words have each category's largest
+# coefficients.
 
 # %%
 labels = eligible_ads["category"]
@@ -642,10 +652,10 @@ pd.DataFrame(report).T.drop(index=["accuracy", "weighted avg"], columns="support
 #
 # ## Conclusion
 #
-# The text of an ad predicts its category about nine times in ten. The choice between counts and
-# embeddings makes no measurable difference (Q1). The choice of text does: the title alone is not
-# enough, the description carries most of the information, and the title adds a little at most (Q2).
-# For the web site of Milestone 2 we would use count vectors of both texts.
+# The text of an ad predicts its category about nine times in ten. We found no measurable difference
+# between counts and embeddings (Q1). The text matters more: both texts clearly beat the title
+# alone, while their small lead over the description alone is not significant (Q2). For the web site
+# of Milestone 2 we would use count vectors of both texts.
 #
 # **Limitations**
 #

@@ -112,8 +112,10 @@ def test_embeddings_are_centred_on_the_training_ads_alone():
     vectors.add_vectors(["a", "b", "c"], [[0, 1], [2, 1], [4, 5]])
     embedder = task.create_embedder(vectors, use_idf=False)
     training, test = task.build_features(embedder, ["a", "b"], ["c"])
-    np.testing.assert_allclose(training, [[-3, 0], [3, 0]])
-    np.testing.assert_allclose(test, [[1.8, 2.4]])  # (3, 4), scaled to length 3
+    np.testing.assert_allclose(training, [[-1, 0], [1, 0]])
+    np.testing.assert_allclose(test, [[0.6, 0.8]])  # (3, 4), scaled to length 1
+    joined = task.join_features([test, training[:1]])
+    np.testing.assert_allclose(joined, np.array([[0.6, 0.8, -1, 0]]) * 3 / math.sqrt(2))
 
 
 # The quantiles of Student's t with 4 degrees of freedom, at 0.975 and 0.995, from a printed table.
