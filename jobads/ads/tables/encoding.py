@@ -2,7 +2,6 @@
 
 import codecs
 import re
-from itertools import filterfalse
 
 from jobads.common.errors import UserError
 
@@ -44,7 +43,7 @@ def _detect_encoding(name: str, data: bytes) -> str:
     # chardet scores only its first 16 KB, where ASCII lines would displace the evidence.
     evidence = data
     if len(data) > 16_000 and b"\0" not in data[:1000]:  # UTF-16 cannot be split as bytes
-        evidence = b"\n".join(filterfalse(bytes.isascii, data.splitlines()))
+        evidence = b"\n".join(line for line in data.splitlines() if not line.isascii())
     results = chardet.detect_all(
         evidence, ignore_threshold=True, include_encodings=_CANDIDATE_ENCODINGS, compat_names=False
     )
