@@ -16,7 +16,6 @@ from jobads.classifier.confidence import choose_threshold
 from jobads.classifier.encoder import SentenceEncoder, create_encoder
 from jobads.classifier.evaluation import Evaluation, evaluate_predictions
 from jobads.classifier.folds import DEFAULT_SEED, TooFewAdsError
-from jobads.classifier.linear import FieldWords
 from jobads.classifier.output_files import check_model_path
 from jobads.classifier.tokens import load_bundled_stop_words
 from jobads.common.errors import UserError
@@ -149,13 +148,12 @@ class JobClassifier:
 
     def _suggest_for_ads(self, ads: Sequence[Ad]) -> list[SuggestionResult]:
         categories, word_model = self._model.categories, self._model.word_model
-        ad_words = list(map(word_model.tokenize_ad, ads))
-        features = word_model.vectorize_ads(ad_words)
+        features = word_model.vectorize_ads(ads)
         embeddings = self._encoder.encode_ads(ads) if self._encoder else None
         probabilities = self._model.compute_probabilities(features, embeddings)
         results = []
         for row, indices in enumerate((-probabilities).argsort()[:, :SUGGESTION_COUNT].tolist()):
-            word_lists = word_model.find_evidence(ad_words[row], features, row, indices)
+            word_lists = word_model.find_evidence(ads[row], features, row, indices)
             suggestions = [
                 Suggestion(categories[index], float(probabilities[row, index]), words)
                 for index, words in zip(indices, word_lists, strict=True)
@@ -168,10 +166,14 @@ class JobClassifier:
             # Without evidence, the probabilities reflect only the intercepts and function words.
             # A model from before version 0.3.0 accepts evidence for any suggestion, as it did then.
             has_evidence = any(word_lists) if word_model.is_legacy else bool(word_lists[0])
-            if not (has_evidence or (self._encoder and _has_content_word(ad_words[row]))):
+            if not (has_evidence or (self._encoder and self._has_content_word(ads[row]))):
                 suggestions = []
             results.append(SuggestionResult(suggestions, is_confident))
         return results
+
+    def _has_content_word(self, ad: Ad) -> bool:
+        words = self._model.word_model.tokenize_text(f"{ad.title} {ad.description}")
+        return not load_bundled_stop_words().issuperset(filter(None, words))
 
 
 def train_and_save_model(data: Path | AdCollection, model_path: Path) -> str:
@@ -191,10 +193,6 @@ def train_and_save_model(data: Path | AdCollection, model_path: Path) -> str:
         names = format_truncated_list(scores.omitted_categories, 10)
         summary += f" Omitted, with too few ads: {names}."
     return summary
-
-
-def _has_content_word(ad: FieldWords) -> bool:
-    return not load_bundled_stop_words().issuperset(filter(None, ad["title"] + ad["description"]))
 
 
 @contextmanager

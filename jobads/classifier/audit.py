@@ -134,8 +134,8 @@ def _predict_out_of_fold(
         features, probabilities[fold.test_indices] = fold.predict_ads(trainer.counted_ads)
         word_model = fold.model.word_model
         for row, index in enumerate(fold.test_indices.tolist()):
-            words, best = word_model.tokenize_ad(ads[index]), int(probabilities[index].argmax())
-            [word_lists[index]] = word_model.find_evidence(words, features, row, [best])
+            best = int(probabilities[index].argmax())
+            [word_lists[index]] = word_model.find_evidence(ads[index], features, row, [best])
     return probabilities, word_lists
 
 

@@ -89,7 +89,7 @@ def _find_onnx_file(name: str, expected: EncoderReference | None) -> tuple[Path,
     filenames, revision = _ONNX_FILENAMES, None
     if expected and expected.name == name:
         revision = expected.revision
-        if expected.filename in _ONNX_FILENAMES:
+        if expected.filename and expected.filename in _ONNX_FILENAMES:
             filenames = (expected.filename,)
     for filename, path in _find_files(name, filenames, revision):
         with path.open("rb") as file:

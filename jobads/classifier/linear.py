@@ -14,12 +14,10 @@ import numpy as np
 from scipy import sparse
 
 from jobads.ads.record import Ad
-from jobads.classifier.tokens import LEGACY_PATTERN, STEM_LENGTH, WORD_PATTERN
+from jobads.classifier.tokens import LEGACY_PATTERN, STEM_LENGTH, WORD_PATTERN, find_word
 
 FIELDS = ("title", "description", "company")
 EVIDENCE_WORD_COUNT = 5
-
-type FieldWords = dict[str, list[str]]  # an ad's lower-case words, by field
 
 
 @dataclass(frozen=True)
@@ -80,18 +78,19 @@ class WordModel:
         logits *= self.is_informative[:, np.newaxis]
         return logits
 
-    def tokenize_ad(self, ad: Ad) -> FieldWords:
-        return {field: self._pattern.findall(getattr(ad, field).lower()) for field in FIELDS}
+    def tokenize_text(self, text: str) -> list[str]:
+        return self._pattern.findall(text.lower())
 
-    def vectorize_ads(self, ads: Sequence[FieldWords]) -> sparse.csr_array:
+    def vectorize_ads(self, ads: Sequence[Ad]) -> sparse.csr_array:
         """Return the matrix that the pipeline's `text` step returns."""
         columns: list[int | None] = []
         counts: list[int] = []
         offsets = [0]  # one segment for each block of each ad
         for ad in ads:
+            words = {field: self.tokenize_text(getattr(ad, field)) for field in FIELDS}
             for block, column_by_term in zip(self.blocks, self._columns_by_term, strict=True):
                 length = STEM_LENGTH if block.is_stemmed else None
-                terms = [word[:length] for field in block.fields for word in ad[field]]
+                terms = [word[:length] for field in block.fields for word in words[field]]
                 counter = Counter(map(column_by_term.get, terms))
                 del counter[None]
                 columns += counter
@@ -112,7 +111,7 @@ class WordModel:
         return np.bincount(rows[is_supporting], minlength=features.shape[0]) > 0
 
     def find_evidence(
-        self, ad: FieldWords, features: sparse.csr_array, row: int, category_indices: list[int]
+        self, ad: Ad, features: sparse.csr_array, row: int, category_indices: list[int]
     ) -> list[list[str]]:
         """Return, for each category, the words of `ad` that raise its logit most.
 
@@ -121,12 +120,12 @@ class WordModel:
         span = slice(features.indptr[row], features.indptr[row + 1])
         columns = features.indices[span]
         supports = self._evidence_weights[columns].T[category_indices] * features.data[span]
-        word_by_stem = {word[:STEM_LENGTH]: word for f in FIELDS[::-1] for word in ad[f][::-1]}
+        text = " ".join([getattr(ad, field) for field in FIELDS]).lower()
         word_lists = []
         for support in supports:
             # A word can have a column in every block.
             order = (-support).argsort()[: EVIDENCE_WORD_COUNT * len(self.blocks)]
             terms = map(self._terms.__getitem__, columns[order[support[order] > 0]].tolist())
-            words = [word_by_stem[term] if is_stem else term for term, is_stem in terms]
+            words = [find_word(text, term) if is_stem else term for term, is_stem in terms]
             word_lists.append(list(dict.fromkeys(words))[:EVIDENCE_WORD_COUNT])
         return word_lists

@@ -3,6 +3,7 @@
 A stored model depends on these patterns, so changing one needs a new file format.
 """
 
+import re
 from functools import cache
 
 from jobads.ads.stop_words import read_stop_words
@@ -35,6 +36,17 @@ STEM_PATTERN = (
 )
 # The pattern of file formats 1 and 2. "|$" gives every field one empty token.
 LEGACY_PATTERN = r"\w\w+|$"
+
+_WHOLE_WORD_PATTERN = re.compile(rf"(?<!{_CHARACTER}){_WORD_END}")
+
+
+def find_word(text: str, stem: str) -> str:
+    """Return the first word of `text` that has `stem`. This is faster than splitting the text."""
+    start = -1
+    while len(stem) == STEM_LENGTH and (start := text.find(stem, start + 1)) >= 0:
+        if match := _WHOLE_WORD_PATTERN.match(text, start):
+            return match[0]
+    return stem
 
 
 @cache

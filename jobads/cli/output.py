@@ -1,14 +1,7 @@
 """Printing that several commands share."""
 
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-
-
-def print_notices(notices: Iterable[str]) -> None:
-    """Print each notice on standard error, so that standard output holds only results."""
-    for notice in notices:
-        print(notice, file=sys.stderr)
 
 
 def print_run_summary(headline: str, written_files: Sequence[Path]) -> None:

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from jobads import JobClassifier, UserError, audit_ads
 from jobads.ads.record import Ad
 from jobads.classifier.pipeline import create_table
-from jobads.classifier.tokens import STEM_PATTERN, WORD_PATTERN
+from jobads.classifier.tokens import STEM_PATTERN, WORD_PATTERN, find_word
 from tests.helpers import ROOT
 
 NURSE = {"title": "Staff nurse", "description": "Care for patients on the ward", "company": ""}
@@ -49,7 +49,7 @@ def test_probabilities_equal_the_pipelines(classifier, title, description, compa
     ad = Ad(title=title, description=f"{description} ledger", company=company)
     [expected] = classifier.pipeline.predict_proba(create_table([ad]))
     model = classifier._model  # `suggest` shows three categories, and none without evidence
-    features = model.word_model.vectorize_ads([model.word_model.tokenize_ad(ad)])
+    features = model.word_model.vectorize_ads([ad])
     assert model.compute_probabilities(features)[0] == pytest.approx(expected)
 
 
@@ -70,6 +70,12 @@ def test_stems_are_the_prefixes_of_words(text):
 )
 def test_words_suit_the_script(text, expected):
     assert re.findall(WORD_PATTERN, text) == expected
+
+
+def test_a_stem_is_shown_as_the_first_word_that_has_it():
+    text = "unaccounted 会计accountants, accounts; taxi tax चिकित्सक"
+    words = [find_word(text, stem) for stem in ("accou", "tax", "चिकित")]
+    assert words == ["accountants", "tax", "चिकित्सक"]
 
 
 def test_an_empty_field_is_not_evidence():

@@ -90,7 +90,8 @@ def test_training_by_name_and_from_a_directory(invoke_command, sample_table, tmp
 
     (tmp_path / "encoder" / "onnx").mkdir(parents=True)
     for name in ("tokenizer.json", "onnx/model_quantized.onnx"):
-        shutil.copy(hf_hub_download(DEFAULT_ENCODER, name), tmp_path / "encoder" / name)
+        cached_path = hf_hub_download(DEFAULT_ENCODER, name, local_files_only=True)
+        shutil.copy(cached_path, tmp_path / "encoder" / name)
     invoke_command("train", "ads.csv", "--model", "local.skops", "--encoder-model", "encoder")
     assert JobClassifier.load("local.skops").evaluation == named.evaluation
     (tmp_path / "encoder").rename("moved")
