@@ -109,6 +109,18 @@ print(*results[0], sep="\\n")"""
     assert os.name == "nt" or not Path(filename).parent.exists()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="POSIX process groups")
+def test_joblib_workers_end_after_the_kernel_has_died(tmp_path):
+    code = "import joblib, os\nprint(joblib.Parallel(2)([joblib.delayed(os.getpid)()])[0])"
+    notebook = create_notebook(create_cell(code, "headline"))
+    with pytest.raises(UserError, match="kernel died in cell 2"), start_kernel(tmp_path) as kernel:
+        execute_notebook(kernel, "first", notebook)
+        worker = psutil.Process(int(get_headline(notebook)))
+        execute_notebook(kernel, "second", create_notebook("import os; os._exit(1)"))
+    psutil.wait_procs([worker], timeout=10)
+    assert not is_process_alive(worker)
+
+
 @pytest.mark.parametrize("magic", ["%matplotlib inline", "!ls", "%%time", "files = !ls"])
 def test_a_magic_does_not_hide_the_parameters(magic):
     notebook = create_notebook(create_cell(f"{magic}\nA = 1", "parameters"))
