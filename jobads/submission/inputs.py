@@ -73,10 +73,11 @@ def stage_ads(source: AdSource, staging_directory: Path) -> Path:
     for category in {path.parent.name for path in source.ad_files}:
         (data_directory / category).mkdir(parents=True)
     for name, path in name_ad_files(source).items():
-        try:
-            os.symlink(path, os.path.join(data_directory, name))
-        except OSError:  # Windows denies links to most users
-            shutil.copyfile(path, data_directory / name)
+        target = os.path.join(data_directory, name)
+        with suppress(OSError):  # Windows denies links to most users, and Wine ignores the call
+            os.symlink(path, target)
+        if not os.path.exists(target):
+            shutil.copyfile(path, target)
     if source.is_sample:
         (data_directory / SAMPLE_FILENAME).touch()
     return data_directory
