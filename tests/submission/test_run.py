@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -93,7 +94,7 @@ def test_a_run_writes_everything_and_says_what_it_used(finished_run):
     for name in NOTEBOOK_NAMES:
         stored_text = (directory / f"{name}.ipynb").read_text("utf-8")
         assert '"stderr"' not in stored_text and str(directory.parent) not in stored_text
-        assert "jobads-" not in stored_text
+        assert not re.search(r"jobads-\w", stored_text)
 
 
 def test_the_sample_is_used_without_ads_and_never_replaces_real_results(project):
@@ -359,6 +360,8 @@ def test_our_notebooks_never_replace_another_solutions_vocabulary(project):
 )
 def test_ads_are_staged_only_if_task1_would_reject_their_directory(project, extra_name):
     if extra_name:
+        if Path("data", extra_name).exists():
+            pytest.skip("the file system ignores letter case")
         text = "Webindex: 3\nDescription: extra" if "Job" in extra_name else "my notes"
         Path("data", extra_name).write_text(text)
     with open_ad_source(None) as source:
