@@ -25,7 +25,7 @@ from jobads.ads.record import Ad
 from jobads.classifier.encoder import DEFAULT_ENCODER, SentenceEncoder
 from jobads.classifier.folds import FOLD_COUNT, assign_folds, compute_copy_key
 
-FIRST_SEED = 4000  # the settings were chosen on seeds below 20
+FIRST_SEED = 3000  # the settings were chosen on seeds below 20
 IN_SCOPE_PREFIXES = ("Accounting", "Engineering", "Healthcare", "Sales")
 MOVED_AD_COUNT = 40
 type Split = tuple[pd.DataFrame, pd.DataFrame]  # training ads and test ads

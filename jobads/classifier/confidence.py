@@ -52,16 +52,10 @@ def choose_threshold(predictions: Predictions) -> float:
     last_indices = np.searchsorted(-confidences[order], -candidates, side="right") - 1
     is_accurate = np.ones(len(candidates), bool)
     for weights in (np.ones(len(labels)), 1 / np.bincount(labels)[labels]):
-        error_weights = weights * ~predictions.is_correct
-        totals, errors, variances = (
-            values[order].cumsum()[last_indices]
-            for values in (weights, error_weights, error_weights**2)
-        )
-        # The lowest passing threshold is partly luck, so the errors get a margin of one standard
-        # error. One more error is added, so that a few correct predictions do not count as 100%.
-        added_error = weights.mean()
-        error_rates = (errors + np.sqrt(variances) + added_error) / (totals + added_error)
-        is_accurate &= error_rates <= 1 - TARGET_ACCURACY
+        correct_weights = (weights * predictions.is_correct)[order].cumsum()[last_indices]
+        # One error is added, so that a few correct predictions do not count as 100% accuracy.
+        total_weights = weights[order].cumsum()[last_indices] + weights.mean()
+        is_accurate &= correct_weights >= TARGET_ACCURACY * total_weights
     return float(candidates[is_accurate].min(initial=np.inf))
 
 

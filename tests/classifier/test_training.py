@@ -165,7 +165,7 @@ def test_copies_do_not_count_towards_a_categorys_size(sample_ads):
     [
         (0.5, 0, 0.675),  # the 35% quantile
         (0.99, 0, 0.98),  # the limit
-        (0.5, 101, 0.75),  # index 100: (1 error + 1 standard error + 1) / 102 is below 0.03
+        (0.5, 101, 0.7475),  # index 99: 100 correct, two errors and the added one give 0.971
         (0.5, 180, np.inf),  # 21 correct predictions are too few
     ],
 )
