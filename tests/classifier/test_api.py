@@ -141,7 +141,7 @@ def test_missing_fields_html_and_batches(classifier):
             classifier.suggest_batch([invalid])
 
 
-def test_confidence(classifier):
+def test_only_an_in_scope_ad_is_confident(classifier):
     assert classifier.suggest(**NURSE).is_confident
     teacher = classifier.suggest("Teacher", "Plan lessons and support pupils in a busy school")
     assert teacher.suggestions and not teacher.is_confident

@@ -15,7 +15,7 @@ from jobads.classifier.audit import find_misfiled_ads
 from jobads.classifier.output_files import write_csv
 
 
-def test_the_report(invoke_command, sample_table, tmp_path):
+def test_the_report_ranks_misfiled_ads_first(invoke_command, sample_table, tmp_path):
     nurse, accountant = (
         sample_table[sample_table.title.str.contains(word)].iloc[0]
         for word in ("Nurse", "Accountant")
