@@ -299,7 +299,8 @@ largest_categories = list(ads["category"].value_counts().index[: len(COLOURS)])
 
 ax = plt.figure(figsize=(8, 4.5), layout="constrained").subplots()
 for category, colour in zip(largest_categories, COLOURS, strict=False):
-    ax.scatter(*points[ads["category"] == category].T, color=colour, s=12, alpha=0.7)
+    x, y = points[ads["category"] == category].T
+    ax.scatter(x, y, color=colour, s=12, alpha=0.7)
 ax.set(title="Do the weighted embeddings separate the categories?")
 ax.set(xlabel="first principal component", ylabel="second principal component")
 _ = ax.legend(largest_categories, bbox_to_anchor=(1, 1))
@@ -595,7 +596,7 @@ if len(TEXTS) > 1:
 # - **Both against the title.** Accuracy rises by at least five points, significantly for every
 #   representation: these intervals lie wholly to the right of zero.
 # - **The description against the title.** The description leads by several points. The lead is
-#   smallest for counts, whose interval ends too near zero to rely on.
+#   smallest for counts. These intervals are wide, and some end too near zero to rely on.
 #
 # **A likely explanation.** A title has only a few words, and some titles fit any industry. That may
 # hurt the embeddings most because their title vectors are learned from so little text. A
