@@ -296,14 +296,18 @@ cleaned_titles = [join_kept_tokens(tokens, title_words) for tokens in title_toke
 cleaned_texts = [join_kept_tokens(tokens, description_words) for tokens in description_tokens]
 
 # %% [markdown]
-# Here is what the whole pipeline leaves of a made-up description.
+# Here is what the whole pipeline leaves of a made-up description, and then of the first real ad.
 
 # %%
 example = "We need a Registered Nurse (Grade B) with excellent experience of ward work."
 join_kept_tokens(tokenize_text(example), description_words)
 
+# %%
+print(f"{ads[0]['title']}: {len(description_tokens[0])} tokens before cleaning")
+print(f"{len(cleaned_texts[0].split())} after, starting with", cleaned_texts[0].split()[:8])
+
 # %% [markdown]
-# And this is what it does to the lengths of the real descriptions.
+# The figure shows what it does to the lengths of all the descriptions.
 
 # %%
 lengths = pd.DataFrame({"before cleaning": [len(tokens) for tokens in description_tokens]})

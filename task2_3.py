@@ -148,7 +148,7 @@ with open(output_dir / "count_vectors.txt", "w", encoding="utf-8", newline="\n")
 # gensim's defaults are meant for millions of tokens, far more than we have. We chose the settings
 # below in trials on these same ads, which may make our scores slightly optimistic.
 #
-# | Setting | gensim's default | Reason |
+# | Setting | gensim's default | Our reasoning |
 # | :-- | :-- | :-- |
 # | skip-gram, window of 20 | CBOW, 5 | a wide context groups words by *topic*, not by grammar |
 # | learning rate `alpha=0.09` | `0.025` | larger steps make up for a short training |
@@ -225,9 +225,9 @@ neighbours = {
 pd.Series(neighbours, name="nearest words", dtype=object).to_frame()
 
 # %% [markdown]
-# The model never saw the categories, yet it has learned their topics. It places `accountant` among
-# words of finance, `nurse` beside the abbreviation `rgn`, and `commission` beside `uncapped`.
-# `engineer` is next to `engineers`, which counts would keep apart.
+# The model never saw the categories, yet it groups these words by topic. It places
+# `accountant` among words of finance, `nurse` beside the abbreviation `rgn`, and `commission`
+# beside `uncapped`. `engineer` is next to `engineers`, which counts would keep apart.
 #
 # ### 2.3 Unweighted and TF-IDF-weighted document embeddings
 #
@@ -272,8 +272,19 @@ features = {name: transformers[name].fit_transform(descriptions) for name in tra
 pd.DataFrame({name: matrix.shape for name, matrix in features.items()}, index=["ads", "dimensions"])
 
 # %% [markdown]
-# Each ad is now either 5,168 counts, nearly all zero, or 32 dense numbers. To see what the
-# weighting changes, we look at the weights that each embedding gives to a made-up description.
+# Each ad is now either 5,168 counts, nearly all zero, or 32 dense numbers. Here is the start of the
+# first ad's three representations, with the counts decoded through the vocabulary.
+
+# %%
+first_counts = count_vectors[0]
+print(ads["title"][0])
+print("count:", {vocabulary[i]: int(first_counts[0, i]) for i in first_counts.indices[:6]})
+for name in ["unweighted", "weighted"]:
+    print(f"{name}:", features[name][0, :6].round(2))
+
+# %% [markdown]
+# To see what the weighting changes, we look at the weights that each embedding gives to a made-up
+# description.
 
 # %%
 example_weights = pd.DataFrame(index=word_vectors.index_to_key)
@@ -385,7 +396,7 @@ def get_text_columns() -> list[str]:
 # ads share cannot separate them. We then scale each column's vector to length 1, so that a long ad
 # weighs no more than a short one, and a title as much as a description. Finally we scale the joined
 # vector to the same length for every model, so that the classifier's regularisation treats them all
-# alike. A length of 3 weakens that regularisation, whose default is rather strong for length 1.
+# alike. Longer vectors weaken that regularisation; we chose a length of 3 in the trials.
 
 # %%
 VECTOR_LENGTH = 3
@@ -459,8 +470,9 @@ def cross_validate_models(classifier: BaseEstimator, embedding_source: str) -> p
     words = {word for column in columns for text in data[column] for word in text.split()}
     embedding = load_embedding(embedding_source, words)
     jobs = [delayed(score_fold)(data, fold, classifier, embedding) for fold in folds]
+    worker_count = min(WORKER_COUNT, math.ceil(250_000 / len(data)))  # each holds all the ads
     table = []
-    for index, scores in enumerate(Parallel(WORKER_COUNT)(jobs)):
+    for index, scores in enumerate(Parallel(worker_count)(jobs)):
         repeat, fold = divmod(index, FOLD_COUNT)
         table += [(repeat + 1, fold + 1, *score) for score in scores]
     return pd.DataFrame(table, columns=["repeat", "fold", "text", "representation", "accuracy"])
@@ -590,13 +602,14 @@ if len(TEXTS) > 1:
 # **Answer to Q2: adding the title to the description gives no significant gain, but adding the
 # description to the title does.** From the bottom of the figure up:
 #
-# - **Both against the description.** The means rise slightly, by about a point over the three
-#   representations. But all three intervals cross zero: they allow a gain of several points, and
-#   also a small loss.
-# - **Both against the title.** Accuracy rises by at least five points, significantly for every
+# - **Both against the description.** The means rise slightly, by a point or so on average over the
+#   three representations. But all three intervals cross zero: they allow a gain of several points,
+#   and also a small loss.
+# - **Both against the title.** Mean accuracy rises by at least five points, significantly for every
 #   representation: these intervals lie wholly to the right of zero.
 # - **The description against the title.** The description leads by several points. The lead is
-#   smallest for counts. These intervals are wide, and some end too near zero to rely on.
+#   smallest for counts. These intervals are wide, and some end so near zero that other folds could
+#   change their verdict.
 #
 # **A likely explanation.** A title has only a few words, and some titles fit any industry. That may
 # hurt the embeddings most because their title vectors are learned from so little text. A
@@ -632,9 +645,7 @@ pd.DataFrame({category: word_weights[category].nlargest(8).index for category in
 # numbers off its diagonal are the misclassified ads.
 
 # %%
-predictions = cross_val_predict(
-    count_model, scaled_counts, labels, cv=folds[:FOLD_COUNT], n_jobs=WORKER_COUNT
-)
+predictions = cross_val_predict(count_model, scaled_counts, labels, cv=folds[:FOLD_COUNT])
 pd.crosstab(labels, predictions, rownames=["true"], colnames=["predicted"])
 
 # %% [markdown]
@@ -654,7 +665,7 @@ pd.DataFrame(report).T.drop(index=["accuracy", "weighted avg"], columns="support
 # ## Conclusion
 #
 # The text of an ad predicts its category about nine times in ten. We found no measurable difference
-# between counts and embeddings (Q1). The text matters more: both texts clearly beat the title
+# between counts and embeddings of the descriptions (Q1). Both texts clearly beat the title
 # alone, while their small lead over the description alone is not significant (Q2). For the web site
 # of Milestone 2 we would use count vectors of both texts.
 #
@@ -664,8 +675,8 @@ pd.DataFrame(report).T.drop(index=["accuracy", "weighted avg"], columns="support
 #   included.
 # - The FastText settings and the scaling were chosen in trials on these same ads, so the scores may
 #   be slightly optimistic.
-# - Descriptions name job boards and agencies, and a few such names, like `salestarget`, reveal the
-#   category. Ads typed into a new site would lack them.
+# - Descriptions name job boards and agencies, and such a name can reveal the category, as
+#   `salestarget` does. Ads typed into a new site would lack it.
 # - The vocabulary comes from all the ads, as the brief requires, and reworded reposts can still
 #   appear on both sides of a split.
 #
