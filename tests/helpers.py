@@ -18,6 +18,9 @@ DIGESTS = {
     "count_vectors.txt": "aaf14299bb2ad1609fd16da3c426d0abd3738365e4c6d12038817f6bf0c4a893",
 }
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared does not exist")
+needs_symlinks = pytest.mark.skipif(
+    sys.platform == "win32", reason="creating a symbolic link needs a privilege on Windows"
+)
 
 
 def load_definitions(script_path):

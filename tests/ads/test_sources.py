@@ -10,7 +10,7 @@ from jobads.ads.reader import read_ads
 from jobads.ads.sources import SAMPLE_AD_COUNTS, open_ad_source
 from jobads.common.errors import UserError
 from tests.ads.helpers import read_fields, write_zip
-from tests.helpers import SAMPLE
+from tests.helpers import SAMPLE, needs_symlinks
 
 
 @pytest.fixture
@@ -52,7 +52,6 @@ def test_nesting_system_files_and_the_sample_are_ignored(write_tree, write_file,
         ),
         (["Sales/Job_1.txt", "old/Sales/Job_2.txt"], "Sales and .*old.Sales .*different parent"),
         (["Sales/Job_1.txt", "Sales/old/Job_2.txt"], "different parent"),
-        (["Sales/Job_1.txt", "sales/Job_2.txt"], "Sales and .*sales differ only in letter case"),
         (["Sales/Job_1.txt", "ad.txt"], r"no category.*ad\.txt"),
         (["sample/SAMPLE.md", "sample/Law/Job_1.txt"], "Law is marked as sample data"),
         (["sample/SAMPLE.md", "sample/Sales/Job_1.txt", "ads.csv"], r"ads\.csv.*jobads import"),
@@ -63,12 +62,21 @@ def test_ambiguous_layout_is_refused(write_tree, names, message):
         read_ads(write_tree(*names), labelled=True)
 
 
+def test_categories_that_differ_only_in_letter_case_are_refused(write_tree):
+    root = write_tree("Sales/Job_1.txt", "sales/Job_2.txt")
+    if (root / "Sales").samefile(root / "sales"):
+        pytest.skip("the file system is case-insensitive")
+    with pytest.raises(UserError, match=r"Sales and .*sales differ only in letter case"):
+        read_ads(root, labelled=True)
+
+
 def test_ad_added_to_a_sample_category_is_refused(write_tree, tmp_path):
     shutil.copytree(SAMPLE, tmp_path / "data/sample")
     with pytest.raises(UserError, match="Sales is marked as sample data"):
         read_ads(write_tree("sample/Sales/mine.txt"), labelled=True)
 
 
+@needs_symlinks
 @pytest.mark.parametrize(
     ("link", "target", "message"),
     [
@@ -86,6 +94,7 @@ def test_broken_link_or_link_loop_is_refused(write_tree, link, target, message):
         read_ads(root, labelled=True)
 
 
+@needs_symlinks
 def test_linked_category_is_read(write_tree):
     root = write_tree("A/Job_1.txt", "../elsewhere/Job_2.txt")
     (root / "B").symlink_to("../elsewhere")
