@@ -1,4 +1,5 @@
 import json
+import os
 import random
 from pathlib import Path
 
@@ -292,7 +293,11 @@ def test_a_right_submission_passes_after_a_run(tmp_path, name):
         copy_file(path, tmp_path / path.relative_to(source))
     run, check = run_jobads("run", cwd=tmp_path), run_jobads("check", cwd=tmp_path)
     assert run.returncode == 0 and "Warning" not in run.stderr
-    assert (check.stdout, check.stderr) == ("Faults: none.\n", "")
+    *notices, verdict = check.stdout.splitlines()
+    assert (verdict, check.stderr) == ("Faults: none.", "")
+    # These notebooks write their two text files with the platform's line ends.
+    assert len(notices) == (2 if os.linesep == "\r\n" else 0)
+    assert all("has Windows or old Mac line ends" in notice for notice in notices)
 
 
 @pytest.mark.parametrize(

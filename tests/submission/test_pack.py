@@ -18,6 +18,7 @@ from typer.testing import CliRunner
 
 from jobads.cli.app import app
 from jobads.common.errors import UserError
+from jobads.common.formatting import quote_argument
 from jobads.notebooks.files import load_notebook
 from jobads.notebooks.scripts import export_script
 from jobads.submission.check.directory import check_submission
@@ -158,15 +159,15 @@ def test_the_packed_outputs_cannot_pass_for_the_trial_outputs(solution):
 
 @pytest.mark.parametrize(
     ("source", "name"),
-    [("open('extra words.csv')", "'extra words.csv'"), ("import helpers", "helpers.py")],
+    [("open('extra words.csv')", "extra words.csv"), ("import helpers", "helpers.py")],
 )
 def test_pack_names_the_missing_file(solution, monkeypatch, source, name):
     # An editable install likewise puts the user's directory on sys.path.
     monkeypatch.setenv("PYTHONPATH", str(solution))
     monkeypatch.chdir(solution)
-    (solution / name.strip("'")).touch()
+    (solution / name).touch()
     write_notebooks(solution, f"{source}\n{TASK1}")
-    assert get_failure_message(solution).endswith(f"add --include {name}")
+    assert get_failure_message(solution).endswith(f"add --include {quote_argument(name)}")
 
 
 def test_the_trial_cannot_use_the_user_directory_or_jobads(solution, monkeypatch):
