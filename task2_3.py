@@ -226,7 +226,7 @@ pd.Series(neighbours, name="nearest words", dtype=object).to_frame()
 
 # %% [markdown]
 # The model never saw the categories, yet it groups these words by topic. It places
-# `accountant` among words of finance, `nurse` beside the abbreviation `rgn`, and `commission`
+# `accountant` among words of finance, `nurse` among words of health care, and `commission`
 # beside `uncapped`. `engineer` is next to `engineers`, which counts would keep apart.
 #
 # ### 2.3 Unweighted and TF-IDF-weighted document embeddings

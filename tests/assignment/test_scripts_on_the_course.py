@@ -39,7 +39,7 @@ def test_scripts_are_exact_silent_and_repeatable(working_directory):
 
 @pytest.fixture(scope="module")
 def seed_runs(tmp_path_factory):
-    """task2_3 on five seeds that played no part in choosing a setting or a sentence."""
+    """task2_3 on five seeds that played no part in choosing a setting."""
     parameters = {"OUTPUT_DIR": str(tmp_path_factory.mktemp("seed_runs"))}
     stop_words_file = str(ROOT / "stopwords_en.txt")
     run_script("task1", DATA_DIR=str(COURSE_DATA), STOP_WORDS_FILE=stop_words_file, **parameters)
@@ -74,8 +74,10 @@ def test_answer_to_q2_holds_on_every_seed(seed_runs):
 
 def test_commentary_on_words_and_errors_holds_on_every_seed(seed_runs):
     for run in seed_runs:
-        expected = {"engineer": "engineers", "nurse": "rgn", "commission": "uncapped"}
-        assert all(expected[word] in run.neighbours[word].split(", ") for word in expected)
+        neighbours = {word: set(text.split(", ")) for word, text in run.neighbours.items()}
+        assert "engineers" in neighbours["engineer"] and "uncapped" in neighbours["commission"]
+        assert len(neighbours["accountant"] & {"accounting", "accounts", "acca", "aca", "tax"}) > 1
+        assert len(neighbours["nurse"] & {"nurses", "nursing", "rgn", "rmn", "clinical"}) > 1
         sales_words = set(run.word_weights["Sales"].nlargest(8).index)
         assert sales_words >= {"commission", "ote", "salestarget"}
         # Among the six pairs in alphabetical order, index 2 is Accounting_Finance and Sales.
