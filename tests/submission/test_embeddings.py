@@ -91,7 +91,7 @@ def test_vectors_without_any_word_of_the_ads_are_rejected(tmp_path, job_ads_path
         write_embedding_subset(create_vectors({"x": [1, 2]}), "x.bin", job_ads_path, tmp_path)
 
 
-def test_names(mock_downloader, job_ads_path):
+def test_embedding_name_is_trained_downloaded_or_refused(mock_downloader, job_ads_path):
     assert load_embedding("FastText") is None and load_embedding("word2vec") is None
     assert round_trip_subset("conceptnet-17", job_ads_path).index_to_key == ["nurse"]
     with pytest.raises(UserError, match="one of gensim-data's: conceptnet-17"):
