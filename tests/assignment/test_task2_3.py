@@ -38,7 +38,7 @@ ENTRIES_CODE, COMPARISON_CODE = (
     re.sub("(?m)^# ", "", block)
     for block in re.findall(r"(?s)```python\n(.*?)# ```", (ROOT / "task2_3.py").read_text("utf-8"))
 )
-TRADES = {"$a_b$ <i>": ["ward", "nurse", "care"], "_null": ["audit", "tax", "ledger"]}
+TRADES = {"$a_b$ &amp": ["ward", "nurse", "care"], "_null": ["audit", "tax", "ledger"]}
 
 
 def prepare_small_ads(sizes, has_titles=False, extra_ads=()):
@@ -252,7 +252,7 @@ def test_two_categories_with_copies_an_empty_ad_and_no_titles(working_directory,
         "fewer than 5 different ads: ['tiny']" in stdout
         and "0 of the 13 ads have a title" in stdout
     )
-    assert Counter(run.labels) == {"$a_b$ <i>": 7, "_null": 6}
+    assert Counter(run.labels) == {"$a_b$ &amp": 7, "_null": 6}
     assert run.fold_scores["repeat"].tolist() == [1] * 15 + [2] * 15 + [3] * 15
     descriptions = run.eligible_ads["description_words"]
     for train, test in run.folds:

@@ -1,5 +1,6 @@
 """Small notebooks that stand in for the real ones."""
 
+import os
 import shlex
 
 from jupytext.cli import jupytext
@@ -36,4 +37,4 @@ def run_jupytext_commands(message):
     lines = [line for line in message.splitlines() if line.lstrip().startswith("jupytext ")]
     assert lines
     for line in lines:
-        assert not jupytext(shlex.split(line)[1:])
+        assert not jupytext(shlex.split(line.replace(os.sep, "/"))[1:])
