@@ -9,7 +9,7 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from jobads.classifier.storage import read_model_info
+from jobads.classifier.storage import is_model_file
 from jobads.common.errors import UserError
 from jobads.common.files import replace_file
 
@@ -50,7 +50,7 @@ def has_content(path: Path) -> bool:
 def check_model_path(path: Path, input_paths: Iterable[Path] = ()) -> None:
     """Raise UserError unless a model may be written to `path`."""
     check_output_path(path, input_paths)
-    if has_content(path) and not read_model_info(path):
+    if has_content(path) and not is_model_file(path):
         raise create_refusal(path, "a model that this version of jobads can load")
 
 
@@ -65,9 +65,7 @@ def check_csv_path(path: Path, input_paths: Iterable[Path], header: Sequence[str
 
 
 def create_refusal(path: Path, expected_kind: str) -> UserError:
-    return UserError(
-        f"{path} is not {expected_kind}, so it is not replaced. Give another name, or delete it."
-    )
+    return UserError(f"{path} is not {expected_kind}, so it is not replaced. Give another name.")
 
 
 def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -166,7 +166,7 @@ def apply_corrections(ads: Sequence[Ad], corrections: Corrections) -> list[Ad]:
     changed_count = sum(
         old.category != new.category for old, new in zip(ads, corrected_ads, strict=True)
     )
-    logger.info("%s changes the category of %s ads.", report.name, f"{changed_count:,}")
+    logger.info("Ads that %s moves to another category: %s", report.name, f"{changed_count:,}")
     return corrected_ads
 
 

@@ -55,17 +55,13 @@ class StoredModel:
     is_sample: bool = False
 
 
-@dataclass(frozen=True)
-class ModelInfo:
-    is_sample: bool  # False in a file from before version 0.3.0, which did not record it
-
-
-def read_model_info(path: Path) -> ModelInfo | None:
-    """Return None unless `path` is a model file that this version of jobads can load."""
+def is_model_file(path: Path) -> bool:
+    """Return whether this version of jobads can load `path` as a model."""
     try:
-        return ModelInfo(deserialize_model(read_model_file(path), str(path)).is_sample)
+        deserialize_model(read_model_file(path), str(path))
     except (OSError, UserError):
-        return None
+        return False
+    return True
 
 
 def read_model_file(path: Path) -> bytes:

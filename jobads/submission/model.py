@@ -1,4 +1,4 @@
-"""The model that `jobads run` trains after the notebooks, and which earlier model it replaces."""
+"""The model that `jobads run` trains after the notebooks."""
 
 import logging
 from pathlib import Path
@@ -14,17 +14,16 @@ logger = logging.getLogger(__name__)
 def update_model(collection: AdCollection | None, path: Path, record: RunRecord) -> str:
     """Train the model at `path` and add it to `record`; return a summary, or why there is none.
 
-    `collection` is None if the notebooks find the ads themselves. If no model can be trained, the
-    one that `record` lists is deleted, because it is stale. Any other stays.
+    `collection` is None if the notebooks find the ads themselves. Only the model that `record`
+    lists is replaced, or deleted as stale if no model can be trained.
     """
-    is_from_run = record.has_file(path)
+    if path.exists() and not record.has_file(path):
+        return f"{path} is kept, because the last run did not write it. To train anew, move it."
     if collection is None:
         reason = "task1.ipynb has no DATA_DIR parameter, so the ads are unknown."
     else:
         from jobads.classifier.api import TooFewAdsError, train_and_save_model
 
-        if path.exists() and not is_from_run and (reason := _find_reason_to_keep(path, collection)):
-            return f"No model was trained: {path} {reason}, so it is kept."
         logger.info("Training %s ...", MODEL_FILENAME)
         try:
             summary = train_and_save_model(collection, path)
@@ -38,18 +37,5 @@ def update_model(collection: AdCollection | None, path: Path, record: RunRecord)
         else:
             record.add_file(path)
             return summary
-    if is_from_run:
-        path.unlink()
-    elif path.exists():
-        return f"{path} is kept, and is not from this run: {reason}"
+    path.unlink(missing_ok=True)
     return f"No {MODEL_FILENAME}: {reason}"
-
-
-def _find_reason_to_keep(path: Path, collection: AdCollection) -> str:
-    from jobads.classifier.storage import read_model_info
-
-    if not (info := read_model_info(path)):
-        return "is not a model that jobads wrote"
-    return "was trained on other ads than the sample" * (
-        collection.is_sample and not info.is_sample
-    )

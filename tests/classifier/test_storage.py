@@ -126,7 +126,7 @@ def test_untrusted_damaged_and_newer_models_are_refused(model_path, tmp_path):
         (tmp_path / "invalid.skops").write_bytes(content)
         with pytest.raises(UserError, match=message):
             JobClassifier.load(tmp_path / "invalid.skops")
-        assert storage.read_model_info(tmp_path / "invalid.skops") is None
+        assert not storage.is_model_file(tmp_path / "invalid.skops")
 
 
 @pytest.mark.parametrize(

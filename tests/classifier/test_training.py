@@ -17,7 +17,6 @@ from jobads.classifier.api import TooFewAdsError
 from jobads.classifier.confidence import Predictions, choose_threshold, find_confident_predictions
 from jobads.classifier.folds import assign_folds
 from jobads.classifier.pipeline import create_pipeline, create_table
-from jobads.classifier.storage import read_model_info
 from jobads.classifier.training import Trainer
 from tests.helpers import FIXTURES, ROOT, SAMPLE, read_all_files
 
@@ -259,7 +258,7 @@ def test_every_command_says_that_it_uses_the_sample(invoke_command, caplog, tmp_
     shutil.copytree(SAMPLE, "data/sample")
     stdout = invoke_command("train", "data", "--model", "model.skops").stdout
     assert "Wrote model.skops, trained on the sample ads only." in stdout
-    assert read_model_info(tmp_path / "model.skops").is_sample
+    assert JobClassifier.load(tmp_path / "model.skops").is_sample
     for arguments in (["audit", "data", "--out", "audit.csv"], ["suggest", "--title", "Nurse"]):
         caplog.clear()
         invoke_command(*arguments)

@@ -235,21 +235,23 @@ def test_too_few_ads_give_the_other_files_and_delete_the_previous_runs_model(pro
     assert Path("vocab.txt").exists() and not Path("model.skops").exists()
 
 
-def test_a_model_from_train_survives_the_sample_and_too_few_ads(project):
+def test_a_model_from_train_survives_the_sample_too_few_ads_and_other_ads(project):
     write_small_notebooks()
     shutil.copytree(SAMPLE, "../ads", ignore=shutil.ignore_patterns("SAMPLE.md"))
     JobClassifier.train("../ads").save("model.skops")
     content = Path("model.skops").read_bytes()
-    for data_path in [SAMPLE, None]:
+    for data_path in [SAMPLE, None, Path("../ads")]:
         assert "is kept" in run_submission(data_path, Path()).headline
         assert Path("model.skops").read_bytes() == content
-    assert "Saved classifier" in run_submission(Path("../ads")).headline
+    Path("model.skops").unlink()
+    for _ in range(2):  # the second run replaces the model of the first
+        assert "Saved classifier" in run_submission(Path("../ads")).headline
 
 
 def test_a_file_that_is_no_model_is_kept(project):
     write_small_notebooks()
     Path("model.skops").write_text("notes")
-    assert "is not a model" in run_submission(SAMPLE, Path()).headline
+    assert "is kept" in run_submission(SAMPLE, Path()).headline
     assert Path("model.skops").read_text() == "notes"
 
 
