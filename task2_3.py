@@ -565,7 +565,8 @@ plot_differences(q1_differences, "Q1: Is one representation better than another?
 
 # %% [markdown]
 # **Answer to Q1: no representation is measurably better than the others.** All three classify
-# nearly nine in ten descriptions correctly, about three times the baseline. In the figure, every
+# nearly nine in ten descriptions correctly, about three times the baseline: in this run, 0.886 for
+# counts, 0.883 for the unweighted embedding and 0.881 for the weighted one. In the figure, every
 # point lies close to the dashed line and every interval crosses it, so the order of the means may
 # be chance, and we name no winner. That does not prove the three equal: the intervals leave room
 # for a difference of a few points, which only more ads could settle.
@@ -603,10 +604,11 @@ if len(TEXTS) > 1:
 # description to the title does.** From the bottom of the figure up:
 #
 # - **Both against the description.** The means rise slightly, by a point or so on average over the
-#   three representations. But all three intervals cross zero: they allow a gain of several points,
-#   and also a small loss.
+#   three representations; in this run, counts go from 0.886 to 0.904. But all three intervals cross
+#   zero: they allow a gain of several points, and also a small loss.
 # - **Both against the title.** Mean accuracy rises by at least five points, significantly for every
-#   representation: these intervals lie wholly to the right of zero.
+#   representation: these intervals lie wholly to the right of zero. In this run, counts gain 6.4
+#   points, with an interval from 3.0 to 9.7.
 # - **The description against the title.** The description leads by several points. The lead is
 #   smallest for counts. These intervals are wide, and some end so near zero that other folds could
 #   change their verdict.
@@ -681,14 +683,15 @@ pd.DataFrame(report).T.drop(index=["accuracy", "weighted avg"], columns="support
 #   appear on both sides of a split.
 #
 # **Extending the experiment.** For another representation or text, add one entry to
-# `REPRESENTATIONS` or `TEXTS`, and run the cells below it. The tables and figures follow:
+# `REPRESENTATIONS` or `TEXTS`, as below, in a new cell after the one that defines `TEXTS`. Then run
+# all cells again, and the tables and figures follow:
 #
 # ```python
 # REPRESENTATIONS["bigram"] = lambda word_vectors: CountVectorizer(ngram_range=(1, 2))
 # TEXTS["company"] = ["company"]
 # ```
 #
-# To compare two classifiers, or likewise two embeddings, add one cell:
+# To compare two classifiers, or likewise two embeddings, add one cell at the end:
 #
 # ```python
 # svm_scores = cross_validate_models(LinearSVC(), EMBEDDING).assign(classifier="SVM")

@@ -7,6 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,7 +15,7 @@ from scipy.spatial.distance import pdist
 
 from benchmarks.scripts import run_script
 from jobads.common.resources import NOTEBOOK_NAMES
-from tests.helpers import COURSE_DATA, DIGESTS, ROOT, needs_shared
+from tests.helpers import COURSE_DATA, DIGESTS, ROOT, needs_shared, run_jobads
 
 pytestmark = [pytest.mark.slow, needs_shared]
 
@@ -35,6 +36,19 @@ def test_scripts_are_exact_silent_and_repeatable(working_directory):
             assert hashlib.sha256(Path(name).read_bytes()).hexdigest() == digest
     assert outputs[:2] == outputs[2:]
     assert "Q1" in outputs[1] and "both vs description" in outputs[1]
+
+
+def test_another_classifier_makes_the_answers_stale(working_directory):
+    shutil.copytree(COURSE_DATA, "data")
+    notebook = nbformat.read(ROOT / "task2_3.ipynb", 4)
+    cell = next(cell for cell in notebook.cells if "parameters" in cell.metadata.get("tags", []))
+    cell.source += "\nCLASSIFIER, REPEAT_COUNT = RandomForestClassifier(5, random_state=0), 1"
+    nbformat.write(notebook, "task2_3.ipynb")
+    result = run_jobads("run", cwd=working_directory)
+    assert result.returncode == 0, result.stderr
+    for heading in ("**Answer to Q1", "**Answer to Q2"):
+        number = next(n for n, cell in enumerate(notebook.cells, 1) if heading in cell.source)
+        assert f"cell {number}:" in result.stderr
 
 
 @pytest.fixture(scope="module")
