@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,9 +10,10 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 from jobads.ads.directory import SAMPLE_FILENAME
-from jobads.ads.sources import AdSource
-from jobads.common.resources import BUNDLE_DIRECTORY, STOP_WORDS_FILENAME
+from jobads.ads.sources import AdSource, find_default_data
+from jobads.common.resources import BUNDLE_DIRECTORY, SAMPLE_DIRECTORY, STOP_WORDS_FILENAME
 from jobads.notebooks.parameters import get_parameters
+from jobads.submission.last_run import read_last_run
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,20 @@ def choose_stop_list(
     if local_path.is_file():
         return InputFile(local_path, f"{parameter} in this directory")
     return InputFile(BUNDLE_DIRECTORY / STOP_WORDS_FILENAME, "our own (SMART)")
+
+
+def find_submission_data(directory: Path, parameters: Mapping[str, str]) -> Path:
+    """Return the directory or zip file of the ads for the submission in `directory`.
+
+    These are the last run's ads, else those at the DATA_DIR in Task 1's `parameters`, else the
+    sample. Jupyter always reads DATA_DIR, so that wins if vocab.txt is newer than the last run.
+    """
+    local_path = find_default_data(directory / parameters.get("DATA_DIR", "data"))
+    last_run, vocabulary_path = read_last_run(directory), directory / "vocab.txt"
+    if not last_run or last_run.is_sample or not last_run.data_path.exists():
+        return local_path
+    is_outdated = vocabulary_path.exists() and vocabulary_path.stat().st_mtime > last_run.timestamp
+    return local_path if is_outdated and local_path != SAMPLE_DIRECTORY else last_run.data_path
 
 
 def name_ad_files(source: AdSource) -> dict[str, Path]:
