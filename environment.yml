@@ -1,11 +1,11 @@
 # The notebooks' libraries, prebuilt, so that no compiler is needed: conda env create -f environment.yml
-# conda chooses the latest Python for which it has gensim.
+# Python 3.15 is excluded until ONNX Runtime, which the extra "encoder" needs, has a build for it.
 name: jobads
 channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python>=3.13
+  - python=3.14
   - pip
   - beautifulsoup4>=4.15
   - gensim>=4.4
