@@ -6,6 +6,8 @@ from textwrap import dedent
 from tests.helpers import ROOT
 
 CODE_BLOCK_PATTERN = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+README = ROOT / "README.md"
+INSTALL_PAGE = ROOT / "docs" / "install.md"
 SHELL_LANGUAGES = {"", "sh", "shell", "bash", "zsh", "console", "bat", "cmd"}
 
 
@@ -15,8 +17,7 @@ def extract_shell_blocks(markdown):
     return [dedent(text) for language, text in blocks if language in SHELL_LANGUAGES]
 
 
-def get_readme_block(prefix):
-    """Return the README's only shell block that starts with `prefix`."""
-    blocks = extract_shell_blocks((ROOT / "README.md").read_text("utf-8"))
-    [block] = [block for block in blocks if block.startswith(prefix)]
-    return block
+def get_shell_block(path, command):
+    """Return the first shell block of the document `path` that contains `command`."""
+    blocks = extract_shell_blocks(path.read_text("utf-8"))
+    return next(block for block in blocks if command in block)

@@ -1,11 +1,11 @@
-"""The README's conda route, with micromamba in conda's role, on a machine without a compiler."""
+"""The documented conda route, with micromamba in conda's role, on a machine without a compiler."""
 
 import json
 import shutil
 
 import pytest
 
-from tests.install.documents import get_readme_block
+from tests.install.documents import INSTALL_PAGE, get_shell_block
 from tests.install.environments import (
     USER_DIGESTS,
     assert_clean_run,
@@ -32,7 +32,7 @@ def test_the_conda_route_runs_and_packs_with_the_libraries_from_conda(clone, tmp
     remove_outputs(clone)
     micromamba_info = json.loads(run_command("micromamba", "info", "--json", cwd=clone).stdout)
     result = run_in_zsh(
-        DEFINE_CONDA + get_readme_block("conda env create"),
+        DEFINE_CONDA + get_shell_block(INSTALL_PAGE, "conda env create"),
         cwd=clone,
         MAMBA_ALWAYS_YES="true",
         MAMBA_ROOT_PREFIX=str(tmp_path / "conda"),
@@ -45,7 +45,10 @@ def test_the_conda_route_runs_and_packs_with_the_libraries_from_conda(clone, tmp
     assert_clean_run(clone, USER_DIGESTS)
     assert (clone / "submission.zip").is_file()
 
+    environment_directory = tmp_path / "conda" / "envs" / "jobads"
+    assert (environment_directory / "lib" / "python3.14" / "os.py").is_file()
+
     # Unlike the editable installation, this one uses the backend's hook for wheels.
-    pip_path = tmp_path / "conda" / "envs" / "jobads" / "bin" / "pip"
+    pip_path = environment_directory / "bin" / "pip"
     result = run_command(pip_path, "install", "--dry-run", ".", cwd=clone)
     assert "Would install jobads-" in result.stdout
