@@ -17,6 +17,8 @@ MAX_TOKEN_COUNT = 128
 TITLE_WEIGHT = 0.6
 _ONNX_FILENAMES: Sequence[str] = ("onnx/model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _TOKENIZER_FILENAME = "tokenizer.json"
+# ONNX Runtime and huggingface_hub (with hf-xet) send telemetry unless these are set on import.
+_TELEMETRY_OPT_OUT_VARIABLES = ("ORT_DISABLE_TELEMETRY", "HF_HUB_DISABLE_TELEMETRY")
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,8 @@ class EncoderReference:
 class SentenceEncoder:
     def __init__(self, name: str, expected: EncoderReference | None = None) -> None:
         """Load the encoder `name`. Given `expected`, load the same ONNX file or raise UserError."""
+        for variable in _TELEMETRY_OPT_OUT_VARIABLES:
+            os.environ.setdefault(variable, "1")
         try:
             import huggingface_hub  # noqa: F401
             import onnxruntime
@@ -41,6 +45,7 @@ class SentenceEncoder:
                 f"The encoder needs the extra 'encoder' ({error}). In the jobads checkout, run: "
                 'pip install ".[encoder]". ONNX Runtime needs Python 3.13 or 3.14.'
             ) from None
+        onnxruntime.disable_telemetry_events()  # for a program that imported it first
         name = str(Path(name).resolve()) if Path(name).is_dir() else name
         onnx_path, self.reference = _find_onnx_file(name, expected)
         _, tokenizer_path = next(_find_files(name, [_TOKENIZER_FILENAME], self.reference.revision))

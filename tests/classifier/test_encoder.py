@@ -1,7 +1,9 @@
 """The optional sentence encoder."""
 
 import json
+import os
 import shutil
+import subprocess
 import sys
 from hashlib import sha256
 
@@ -14,6 +16,7 @@ from jobads.classifier.encoder import (
     SentenceEncoder,
     _find_onnx_file,
 )
+from tests.classifier.helpers import needs_encoder
 from tests.helpers import SAMPLE
 
 
@@ -24,9 +27,34 @@ def test_without_the_extra_the_message_says_what_to_install(invoke_command, monk
     assert not list(tmp_path.iterdir())
 
 
-def test_missing_and_invalid_files(tmp_path, monkeypatch):
-    pytest.importorskip("onnxruntime")
+@needs_encoder
+def test_telemetry_is_disabled_before_the_libraries_are_imported(tmp_path):
+    code = """
+import os, sys
+from jobads import JobClassifier, UserError
 
+def print_variable(event, arguments):
+    if event == "import" and arguments[0] == "onnxruntime":
+        print(os.environ.get("ORT_DISABLE_TELEMETRY"))
+
+sys.addaudithook(print_variable)
+try:
+    JobClassifier.train([], encoder=".")
+except UserError:
+    print(sys.modules["huggingface_hub"].constants.HF_HUB_DISABLE_TELEMETRY)
+"""
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.endswith(("DISABLE_TELEMETRY", "DO_NOT_TRACK"))
+    }
+    command = [sys.executable, "-c", code]
+    stdout = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
+    assert stdout.split() == ["1", "True"]
+
+
+@needs_encoder
+def test_missing_and_invalid_files(tmp_path, monkeypatch):
     def refuse_download(*_, **__):
         raise OSError("the network is unreachable")
 
@@ -41,9 +69,9 @@ def test_missing_and_invalid_files(tmp_path, monkeypatch):
         SentenceEncoder(str(tmp_path))
 
 
+@needs_encoder
 def test_the_recorded_file_and_revision_are_loaded(tmp_path, monkeypatch):
     """The cache has the preferred variant, and a newer revision of the recorded one."""
-    pytest.importorskip("onnxruntime")
     cached_files = [("new", "onnx/model_quantized.onnx"), ("new", "onnx/model.onnx")]
 
     def download_file(_, filename, revision, local_files_only):
@@ -72,8 +100,8 @@ def test_the_recorded_file_and_revision_are_loaded(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@needs_encoder
 def test_training_by_name_and_from_a_directory(invoke_command, sample_table, tmp_path):
-    pytest.importorskip("onnxruntime")
     from huggingface_hub import hf_hub_download
 
     sample_table[::4].to_csv("ads.csv", index=False)

@@ -16,6 +16,7 @@ from sklearn.preprocessing import FunctionTransformer
 
 from jobads import JobClassifier, UserError
 from jobads.classifier import storage
+from tests.classifier.helpers import needs_encoder
 from tests.helpers import FIXTURES
 
 FORMAT_1_MODEL = FIXTURES / "format_1" / "model.skops"
@@ -43,17 +44,17 @@ def test_a_model_from_version_0_1_gives_the_same_probabilities(tmp_path):
 
 
 @pytest.mark.filterwarnings("error::UserWarning")
+@pytest.mark.parametrize("version", [2, 3])
 @pytest.mark.parametrize(
     ("name", "tolerance"),
     # A quantised encoder's output depends slightly on the processor.
-    [("model", 1e-9), pytest.param("encoder_model", 0.02, marks=pytest.mark.slow)],
+    [("model", 1e-9), pytest.param("encoder_model", 0.02, marks=[pytest.mark.slow, needs_encoder])],
 )
-def test_a_model_from_version_0_2_gives_the_same_answers(name, tolerance):
-    if name == "encoder_model":
-        pytest.importorskip("onnxruntime")
-    classifier = JobClassifier.load(FIXTURES / "format_2" / f"{name}.skops")
-    expected = json.loads((FIXTURES / "format_2" / f"{name}_expected.json").read_text("utf-8"))
-    assert asdict(classifier.evaluation) == expected["evaluation"] | {"title_accuracy": None}
+def test_a_model_of_an_earlier_format_gives_the_same_answers(version, name, tolerance):
+    directory = FIXTURES / f"format_{version}"
+    classifier = JobClassifier.load(directory / f"{name}.skops")
+    expected = json.loads((directory / f"{name}_expected.json").read_text("utf-8"))
+    assert asdict(classifier.evaluation) == {"title_accuracy": None} | expected["evaluation"]
     assert classifier.confidence_threshold == expected["confidence_threshold"]
     assert classifier.title_confidence_threshold == expected["title_confidence_threshold"]
     assert classifier.pipeline.classes_.tolist() == classifier.categories
