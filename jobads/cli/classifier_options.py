@@ -13,6 +13,9 @@ from jobads.common.formatting import format_truncated_list
 
 logger = logging.getLogger(__name__)
 
+MODEL_PATH = Path("model.skops")
+SAMPLE_MODEL_PATH = "sample_output" / MODEL_PATH
+
 LabelledDataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="A directory or zip file of ads, or a table.")
 ]

@@ -21,8 +21,6 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger(__name__)
 
-SAMPLE_MODEL_PATH = Path("sample_output", "model.skops")
-
 
 def run_command(
     paths: Annotated[
@@ -75,7 +73,7 @@ def run_command(
     loaded_path = model_path or _find_default_model()
     classifier = JobClassifier.load(loaded_path, encoder=encoder_model)
     # A model from before version 0.3.0 does not record whether it is the sample's.
-    if classifier.is_sample or (not model_path and loaded_path == SAMPLE_MODEL_PATH):
+    if classifier.is_sample or (not model_path and loaded_path == options.SAMPLE_MODEL_PATH):
         logger.warning("Using %s, which was trained on the sample ads only.", loaded_path)
     if paths:
         column_names = collect_column_names(
@@ -99,12 +97,10 @@ def run_command(
 
 
 def _find_default_model() -> Path:
-    for path in (Path("model.skops"), SAMPLE_MODEL_PATH):
+    for path in (options.MODEL_PATH, options.SAMPLE_MODEL_PATH):
         if path.is_file():
             return path
-    raise UserError(
-        "There is no model.skops here: use 'jobads run' or 'jobads train' first, or give --model."
-    )
+    raise UserError(f"There is no {options.MODEL_PATH} here. Run 'jobads train', or give --model.")
 
 
 def _read_input(path: Path, column_names: Mapping[str, str], encoding: str | None) -> list[Ad]:

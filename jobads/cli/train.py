@@ -8,16 +8,32 @@ import typer
 
 from jobads.cli import classifier_options as options
 from jobads.cli.options import collect_column_names
+from jobads.common.backup import back_up_file, report_backups
+from jobads.common.errors import UserError
 
 if TYPE_CHECKING:
     from jobads.classifier.evaluation import Evaluation
 
 
 def run_command(
-    data: options.LabelledDataArgument,
+    data: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="DATA",
+            help="A directory or zip file of ads, or a table. By default data/, else data.zip, "
+            "else the sample.",
+            show_default=False,
+        ),
+    ] = None,
     model_path: Annotated[
-        Path, typer.Option("--model", metavar="FILE", help="The model file to write.")
-    ],
+        Path | None,
+        typer.Option(
+            "--model",
+            metavar="FILE",
+            help="The model file to write. By default model.skops, or sample_output/model.skops "
+            "for the sample.",
+        ),
+    ] = None,
     corrections: Annotated[
         Path | None,
         typer.Option(
@@ -41,21 +57,47 @@ def run_command(
     encoding: options.EncodingOption = None,
 ) -> None:
     """Train and cross-validate the classifier, without the notebooks."""
+    from jobads.ads.sources import find_default_data
     from jobads.classifier.api import JobClassifier
-    from jobads.classifier.output_files import check_model_path
+    from jobads.classifier.output_files import check_model_path, has_content
 
-    check_model_path(model_path, [data, corrections] if corrections else [data])
+    data = data or find_default_data()
     column_names = collect_column_names(
         title=title, description=description, category=category, id=id, company=company
     )
-    ads = options.read_labelled_ads(data, column_names, encoding)
-    classifier = JobClassifier.train(
-        ads, encoder=encoder_model or use_encoder, corrections=corrections
+    collection = options.read_labelled_ads(data, column_names, encoding)
+    model_path = model_path or (
+        options.SAMPLE_MODEL_PATH if collection.is_sample else options.MODEL_PATH
     )
+    check_model_path(model_path, [data, corrections] if corrections else [data])
+    if collection.is_sample:
+        _check_sample_model_path(model_path)
+    classifier = JobClassifier.train(
+        collection, encoder=encoder_model or use_encoder, corrections=corrections
+    )
+    backup_paths = [back_up_file(model_path)] if has_content(model_path) else []
     classifier.save(model_path)
     assert classifier.evaluation is not None
     _print_evaluation(classifier.evaluation, classifier.confidence_threshold)
-    print(f"Wrote {model_path}{', trained on the sample ads only' * classifier.is_sample}.")
+    print(
+        f"Wrote {model_path}, trained on {'the sample ads only' if collection.is_sample else data}."
+    )
+    report_backups(backup_paths)
+
+
+def _check_sample_model_path(path: Path) -> None:
+    """Raise UserError if the sample's model would replace a model of other ads at `path`."""
+    from jobads.classifier.output_files import has_content
+    from jobads.classifier.storage import deserialize_model, read_model_file
+
+    # A model from before version 0.3.0 does not record whether it is the sample's.
+    if not has_content(path) or path == options.SAMPLE_MODEL_PATH:
+        return
+    if not deserialize_model(read_model_file(path), str(path)).is_sample:
+        raise UserError(
+            f"{path} was not trained on the sample, so a model of the sample does not replace it. "
+            "Give your own ads as DATA, or omit --model."
+        )
 
 
 def _print_evaluation(scores: "Evaluation", threshold: float) -> None:

@@ -73,7 +73,7 @@ def test_standard_input(suggest_json):
 
 
 def test_text_output_and_the_default_model(invoke_command, model_path, tmp_path, caplog):
-    with pytest.raises(UserError, match=r"no model\.skops here"):
+    with pytest.raises(UserError, match=r"no model\.skops here\. Run 'jobads train'"):
         invoke_command("suggest", "--title", "Nurse")
     shutil.copytree(model_path.parent, tmp_path / "sample_output")
     result = invoke_command("suggest", "--title", NURSE["title"], "--description", "patients")

@@ -18,7 +18,7 @@ from jobads.classifier.confidence import Predictions, choose_threshold, find_con
 from jobads.classifier.folds import assign_folds
 from jobads.classifier.pipeline import create_pipeline, create_table
 from jobads.classifier.training import Trainer
-from tests.helpers import FIXTURES, ROOT, SAMPLE, read_all_files
+from tests.helpers import FIXTURES, ROOT, SAMPLE, read_all_files, write_ads
 
 
 def fit_plain_pipeline(ads, seed):
@@ -263,3 +263,29 @@ def test_every_command_says_that_it_uses_the_sample(invoke_command, caplog, tmp_
         caplog.clear()
         invoke_command(*arguments)
         assert "sample ads" in caplog.text
+
+
+def test_the_default_data_and_model(invoke_command, sample_table, tmp_path, caplog):
+    stdout = invoke_command("train").stdout
+    assert "trained on the sample ads only" in stdout and not (tmp_path / "model.skops").exists()
+    assert JobClassifier.load("sample_output/model.skops").is_sample
+
+    rows = sample_table[["category", "webindex", "title", "description"]][::4]
+    write_ads(tmp_path / "ads", rows.itertuples(index=False))
+    shutil.make_archive("data", "zip", "ads")
+    assert "Wrote model.skops, trained on data.zip." in invoke_command("train").stdout
+    earlier_model = (tmp_path / "model.skops").read_bytes()
+
+    write_ads(tmp_path / "data", rows[1:].itertuples(index=False))
+    assert "Wrote model.skops, trained on data." in invoke_command("train").stdout
+    assert JobClassifier.load("model.skops").evaluation.ad_count == len(rows) - 1
+    assert (tmp_path / ".jobads/backup/model.1.skops").read_bytes() == earlier_model
+    assert "model.1.skops" in caplog.text
+
+
+def test_the_sample_does_not_replace_a_model_of_other_ads(invoke_command, tmp_path):
+    shutil.copy(FIXTURES / "format_3" / "model.skops", tmp_path)
+    earlier_files = read_all_files(tmp_path)
+    with pytest.raises(UserError, match="was not trained on the sample"):
+        invoke_command("train", "--model", "model.skops")
+    assert read_all_files(tmp_path) == earlier_files
