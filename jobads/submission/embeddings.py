@@ -2,10 +2,12 @@
 
 import logging
 import re
+import shutil
 import struct
 import zlib
 from collections.abc import Iterable
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
 
 from jobads.ads.job_ads import read_job_ads
@@ -73,14 +75,16 @@ def write_embedding_subset(
 def _load_vector_file(path: str) -> "KeyedVectors":
     """Select the format by the file's first two lines, since file names do not show it."""
     from gensim import utils
-    from gensim.models import KeyedVectors, fasttext
+    from gensim.models import KeyedVectors
 
     with utils.open(path, "rb") as file:
         first_line, second_line = file.readline(100_000), file.readline(100_000)
     if first_line.startswith(b"PK\x03\x04"):
         raise ValueError("it is a zip file")
+    if first_line.startswith(b"\x1f\x8b"):  # gensim decompresses by the suffix
+        raise ValueError("it is gzipped, so add .gz to its name")
     if b"\0" in first_line[:8]:  # both of Facebook's formats start with 32-bit integers
-        return fasttext.load_facebook_vectors(path)
+        return _load_facebook_vectors(path, first_line)
     header = _HEADER_PATTERN.fullmatch(first_line)
     if header and not _TEXT_VECTOR_PATTERN.fullmatch(second_line):
         # The original word2vec tool cuts long words in the middle of a UTF-8 character.
@@ -90,6 +94,26 @@ def _load_vector_file(path: str) -> "KeyedVectors":
             return _parse_text_vectors(file, len(first_line.split()) - 1)
         next(file)
         return _parse_text_vectors(file, int(header[2]), expected_count=int(header[1]))
+
+
+def _load_facebook_vectors(path: str, first_line: bytes) -> "KeyedVectors":
+    """Load a fastText .bin file, whose content after any decompression starts with `first_line`.
+
+    gensim reads the matrix with numpy.fromfile, which bypasses decompression and would take the
+    compressed bytes for floats. A compressed file is therefore extracted first.
+    """
+    from gensim import utils
+    from gensim.models.fasttext import load_facebook_vectors
+
+    with open(path, "rb") as file:
+        if file.read(len(first_line)) == first_line:
+            return load_facebook_vectors(path)
+    with TemporaryDirectory(prefix="jobads-", ignore_cleanup_errors=True) as directory:
+        logger.info("Extracting it to %s. To save this time, extract it yourself.", directory)
+        extracted_path = Path(directory, "vectors.bin")
+        with utils.open(path, "rb") as source, extracted_path.open("wb") as target:
+            shutil.copyfileobj(source, target)
+        return load_facebook_vectors(str(extracted_path))
 
 
 def _parse_text_vectors(lines: Iterable[str], size: int, expected_count: int = 0) -> "KeyedVectors":

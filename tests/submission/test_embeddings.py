@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import io
 import json
 import struct
 
@@ -60,10 +62,15 @@ def test_each_format_gives_the_same_subset(tmp_path, job_ads_path, name):
     assert (tmp_path / name).read_bytes() == VECTOR_FILES[name]
 
 
-def test_facebook_format_supplies_unseen_words(tmp_path, job_ads_path):
+@pytest.mark.parametrize(
+    ("name", "compress"),
+    [("cc.bin", bytes), ("cc.bin.gz", gzip.compress), ("cc.bin.bz2", bz2.compress)],
+)
+def test_facebook_format_supplies_unseen_words(tmp_path, job_ads_path, name, compress):
     model = FastText([["nurse", "ward"]] * 5, vector_size=4, bucket=50, min_count=1, workers=1)
-    save_facebook_model(model, str(tmp_path / "cc.bin"))
-    subset = round_trip_subset(str(tmp_path / "cc.bin"), job_ads_path)
+    save_facebook_model(model, content := io.BytesIO())
+    (tmp_path / name).write_bytes(compress(content.getvalue()))
+    subset = round_trip_subset(str(tmp_path / name), job_ads_path)
     words = ["nurse", "nurses"]
     np.testing.assert_allclose(subset[words], model.wv[words], rtol=1e-5)
 
@@ -76,6 +83,7 @@ def test_facebook_format_supplies_unseen_words(tmp_path, job_ads_path):
         (b"3 2\n" + BINARY_ROWS, "unexpected end"),
         (b"3 2\nnurse 1 2\nward 3 4\n", "2 vectors instead of 3"),
         (b"PK\x03\x04\x14\0\0\0", "is a zip file"),
+        (gzip.compress(b"nurse 1 2\n", mtime=0), r"add \.gz to its name"),
         (b"\0" * 20, "Give a complete"),
         (b"Dear reader, hello\n", "could not convert"),
     ],
