@@ -36,8 +36,11 @@ def replace_file(path: Path) -> Iterator[Path]:
                 "such as Excel, close it and repeat the command."
             ) from None
     except OSError as error:
-        if error.filename == str(temporary_path):
+        # A failed write has no filename, and a failed copy has its target in filename2.
+        if error.filename is None or str(temporary_path) in (error.filename, error.filename2):
+            error.strerror = error.strerror or str(error)
             error.filename = str(path)
+            del error.filename2
         raise
     finally:
         temporary_path.unlink(missing_ok=True)

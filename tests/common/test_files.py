@@ -7,7 +7,7 @@ from threading import Barrier
 import pytest
 
 from jobads.common.errors import UserError
-from jobads.common.files import copy_entries, replace_file, restore_files
+from jobads.common.files import copy_entries, copy_file, replace_file, restore_files
 from jobads.common.formatting import quote_argument
 from tests.helpers import read_all_files
 
@@ -25,6 +25,27 @@ def test_a_failed_write_leaves_the_earlier_file_and_nothing_else(tmp_path):
         temporary_path.write_text("new")
         raise KeyboardInterrupt
     assert read_all_files(tmp_path) == {path: b"old"}
+
+
+@pytest.mark.parametrize(
+    "create_error",
+    [
+        lambda target: OSError(28, "No space left"),
+        lambda target: OSError("No space left"),
+        lambda target: OSError(28, "No space left", target),
+        lambda target: OSError(28, "No space left", "source.csv", None, target),
+    ],
+    ids=["write", "no errno", "open", "copy"],
+)
+def test_a_failed_write_names_its_file(tmp_path, create_error):
+    with pytest.raises(OSError) as error, replace_file(tmp_path / "a.csv") as temporary_path:
+        raise create_error(str(temporary_path))
+    assert str(error.value).endswith(f"No space left: {str(tmp_path / 'a.csv')!r}")
+
+
+def test_a_failed_read_during_a_write_keeps_its_own_filename(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"missing\.csv"):
+        copy_file(tmp_path / "missing.csv", tmp_path / "a.csv")
 
 
 @needs_posix
