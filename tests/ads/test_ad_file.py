@@ -73,6 +73,32 @@ def test_stop_list_from_a_word_processor(write_file, encoding):
     assert read_stop_words(path) == {"the", "kpi's", "once", "of"}
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("<!DOCTYPE html>\n<title>Sign in</title>", "a web page"),
+        ("<!-- saved from url -->\n<HTML lang=en><pre>a\nthe</pre>", "a web page"),
+        ("{\\rtf1\\ansi a\\\nthe}", "rich-text"),
+        (',;\n"" 404', "no word"),
+        ("\r\n", "empty"),
+    ],
+)
+def test_a_file_that_is_not_a_stop_list_is_refused(write_file, text, cause):
+    with pytest.raises(UserError, match=rf"stop list .*stop\.txt: .*{cause}"):
+        read_stop_words(write_file(text, "stop.txt"))
+
+
+@given(
+    st.lists(st.from_regex(r"[a-z]{1,8}('s)?", fullmatch=True), min_size=1, max_size=8),
+    st.sampled_from(["\n", "\r\n", "\r", " ", ", ", ";", "\t"]),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
+)
+def test_any_stop_list_round_trips(tmp_path_factory, words, separator, encoding):
+    path = tmp_path_factory.getbasetemp() / "stop.txt"
+    path.write_bytes(separator.join(words).upper().encode(encoding))
+    assert read_stop_words(path) == set(words)
+
+
 def test_missing_stop_list_is_named(tmp_path):
     with pytest.raises(UserError, match=r"stop list .*none\.txt: No such file"):
         read_stop_words(tmp_path / "none.txt")
