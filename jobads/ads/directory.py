@@ -13,7 +13,7 @@ SAMPLE_FILENAME = "SAMPLE.md"
 INCOMPLETE_IMPORT_NAME = ".jobads-import"
 _AD_NAME_PATTERN = re.compile(r"job[ _-]?\d", re.IGNORECASE)
 _AD_FIELD_PATTERN = re.compile(r"(^|[\r\n])[ \t]*(webindex|description)[ \t]*:", re.IGNORECASE)
-_IGNORED_DIRECTORY_PATTERN = re.compile(r"__MACOSX|\.(ipynb_checkpoints|git|venv|jobads-.*)")
+_IGNORED_DIRECTORY_PATTERN = re.compile(r"__MACOSX|\.(ipynb_checkpoints|git|venv|jobads(-.*)?)")
 _IGNORED_FILE_PATTERN = re.compile(r"[.~].*|Thumbs\.db|desktop\.ini|SAMPLE\.md", re.IGNORECASE)
 
 

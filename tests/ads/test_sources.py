@@ -33,6 +33,7 @@ def test_categories_with_unusual_directory_or_file_names_are_read(write_tree):
 def test_nesting_system_files_and_the_sample_are_ignored(write_tree, write_file, caplog):
     ignored_names = ["__MACOSX/A/Job_1.txt", "data/A/.ipynb_checkpoints/Job_1.txt", "Thumbs.db"]
     ignored_names += ["data/A/._Job_1.txt", "data/A/~$Job_1.txt", ".idea/workspace.xml"]
+    ignored_names += [".jobads/backup/Job_1.txt"]
     root = write_tree("data/A/Job_1.txt", *ignored_names, "sample/Sales/Job_9.txt")
     for name in ("sample/SAMPLE.md", "docs/readme.txt", "stopwords_en.txt"):
         write_file("the", f"data/{name}")
