@@ -18,6 +18,10 @@ WEBINDEX_PATTERN = re.compile(r"[0-9]{1,18}")
 _FIELD_PATTERN = re.compile(r"(title|webindex|company|description)\s*:", re.IGNORECASE)
 
 
+class NoDescriptionError(ValueError):
+    """The text has no Description field, so it is not in the format of an ad file."""
+
+
 def read_text(path: Path, encoding: str | None = None) -> str:
     """Decode a file, by default as UTF-8, UTF-16 or Windows-1252. Raise ValueError for no text."""
     from bs4 import UnicodeDammit
@@ -47,7 +51,7 @@ def parse_ad(
     lines = [line for raw in text.replace("\r", "\n").split("\n") if (line := raw.strip())]
     names = [match[1].lower() if (match := _FIELD_PATTERN.match(line)) else "" for line in lines]
     if "description" not in names:
-        raise ValueError("no Description field")
+        raise NoDescriptionError("no Description field")
     if names.count("webindex") > 1:
         raise ValueError("more than one Webindex field; each ad needs its own file")
 

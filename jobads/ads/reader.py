@@ -11,7 +11,7 @@ from tempfile import TemporaryDirectory
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
-from jobads.ads.ad_file import parse_ad, read_ad_files, read_text
+from jobads.ads.ad_file import NoDescriptionError, parse_ad, read_ad_files, read_text
 from jobads.ads.markup import convert_to_plain_text
 from jobads.ads.record import Ad, AdCollection
 from jobads.ads.sources import find_default_data, open_ad_source
@@ -114,10 +114,10 @@ def parse_text(text: str, source: str) -> Ad:
     unused_lines: list[str] = []
     try:
         ad = parse_ad(text, source=source, unused_lines=unused_lines)
-    except ValueError as error:
-        if "Webindex" in str(error):
-            raise UserError(f"{source}: {error}.") from None
+    except NoDescriptionError:
         ad = Ad(description=text, source=source)
+    except ValueError as error:
+        raise UserError(f"{source}: {error}.") from None
     if ad.webindex:
         return ad
     return replace(
