@@ -148,6 +148,41 @@ def test_unquoted_tsv_keeps_its_quotation_marks(write_file, descriptions):
     assert read_fields(path, "description") == descriptions
 
 
+@given(st.lists(st.sampled_from(['"Best team', 'Screens of 55"', "Sell", 'A 5" pipe']), min_size=1))
+def test_stray_quotation_marks_never_join_the_rows_of_a_tsv(tmp_path_factory, descriptions):
+    text = "description\ttitle\n" + "".join(f"{cell}\tA\n" for cell in descriptions)
+    rows = read_cells(tmp_path_factory.getbasetemp(), text.encode())
+    assert [description for _, description in rows.values()] == descriptions
+
+
+@pytest.mark.parametrize(
+    ("last_line", "expected_titles", "notice"),
+    [("D\tText\tX", "ABCD", "each was read as one row"), ("D\tText", "AD", "Those lines were")],
+)
+def test_tsv_that_is_valid_with_and_without_quoting_gets_a_notice(
+    write_file, caplog, last_line, expected_titles, notice
+):
+    text = f'title\ttext\tlabel\nA\t"Best\tX\nB\tSell\tX\nC\tUp to 55"\tX\n{last_line}\n'
+    assert read_fields(write_file(text), "title", labelled=False) == list(expected_titles)
+    assert "opens in line 2 and closes in line 4" in caplog.text and notice in caplog.text
+
+
+def test_quoted_tsv_keeps_a_multiline_cell_with_tabs(write_file, caplog):
+    rows = [["title", "category", "description"], ["A", "B", "Duties:\n-\tCook\n-\tClean"]]
+    path = write_file(format_csv(rows, "\t"))
+    assert read_fields(path, "description") == ["Duties: - Cook - Clean"]
+    assert caplog.messages == []
+
+
+@pytest.mark.parametrize(
+    ("columns", "expected"),
+    [("Classification,subClassification", "C"), ("Classification,Sector", "D")],
+)
+def test_classification_is_the_category_unless_another_column_is(write_file, columns, expected):
+    path = write_file(f"Title,Description,{columns}\nA,B,C,D\n")
+    assert read_fields(path, "category") == [expected]
+
+
 @pytest.mark.parametrize("description", ["Fit ovens, grills\nClean", "Skills: Java,SQL\nGit,Jira"])
 def test_commas_in_a_multiline_cell_are_text(write_file, description):
     path = write_file(format_csv([["title", "description", "category"], ["T", description, "A"]]))

@@ -23,6 +23,7 @@ ROLE_NAMES: dict[str, tuple[str, ...]] = {
     "category": (
         "category categories jobcategory categorie categoryname categorylabel",
         "label class domain domaine sector secteur industry function",
+        "classification jobclassification",
     ),
     "id": ("id webindex jobid adid", "postingid identifiant reference ref"),
     "company": (

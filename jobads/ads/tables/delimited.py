@@ -2,14 +2,16 @@
 
 import csv
 import io
-from collections import deque
+import logging
 from collections.abc import Iterable, Iterator
-from itertools import islice
+from itertools import islice, tee
 
 from jobads.ads.tables.columns import ColumnRequest
 from jobads.ads.tables.file import MAX_TABLE_BYTES, DataFile
 from jobads.ads.tables.table import MAX_HEADER_ROW, HeaderScore, Table, build_table, score_header
 from jobads.common.errors import UserError
+
+logger = logging.getLogger(__name__)
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"
@@ -21,7 +23,7 @@ def read_delimited(file: DataFile, request: ColumnRequest) -> Table:
     header = next(islice(_parse_head(file, separator), header_index, None), [])
     if len(header) == 1:  # in a single column, every comma is text
         separator = _NO_SEPARATOR
-    has_quoting = not (separator == "\t" and _is_unquoted_tsv(file, header_index))
+    has_quoting = not (separator == "\t" and _is_unquoted_tsv(file, header_index, len(header)))
     return build_table(file.name, _parse_rows(file, separator, has_quoting), header_index, request)
 
 
@@ -72,13 +74,50 @@ def _parse_rows(file: DataFile, separator: str, has_quoting: bool) -> Iterator[l
             ) from None
 
 
-def _is_unquoted_tsv(file: DataFile, header_index: int) -> bool:
-    """Whether `file` is invalid with quoting, and each line is a whole row, as databases write."""
+def _is_unquoted_tsv(file: DataFile, header_index: int, column_count: int) -> bool:
+    """Whether each line is a whole row, as databases write, and quoting would break or join them.
+
+    A file that is valid both with and without quoting gets a notice of the choice.
+    """
     try:
-        with file.open_text() as stream:
-            lines = (line for line in stream if '"' in line)  # no other line can be invalid
-            deque(csv.reader(lines, delimiter="\t", skipinitialspace=True, strict=True), maxlen=0)
+        line_numbers = _find_joined_rows(file, column_count)
     except csv.Error:
-        rows = islice(_parse_rows(file, "\t", has_quoting=False), header_index, None)
-        return len({len(cells) for cells in rows if any(cells)}) == 1
-    return False
+        return _has_equal_line_widths(file, header_index)
+    if line_numbers is None:
+        return False
+    is_unquoted = _has_equal_line_widths(file, header_index)
+    logger.warning(
+        "%s: a quotation mark opens in line %d and closes in line %d. %s",
+        file.name,
+        *line_numbers,
+        "Every line has all the columns, so each was read as one row, with its quotation marks."
+        if is_unquoted
+        else "Those lines were read as one row. If they are several rows, delete the first mark.",
+    )
+    return is_unquoted
+
+
+def _find_joined_rows(file: DataFile, column_count: int) -> tuple[int, int] | None:
+    """Return the first and last line of the first quoted row that starts and ends with whole rows.
+
+    Raise csv.Error if the TSV file is invalid with quoting.
+    """
+    with file.open_text() as stream:
+        # No line without a quotation mark can be invalid, or open or close a quoted cell.
+        parsed_lines, lines = tee(item for item in enumerate(stream, 1) if '"' in item[1])
+        reader = csv.reader(
+            (line for _, line in parsed_lines), delimiter="\t", skipinitialspace=True, strict=True
+        )
+        line_count = 0
+        for _ in reader:
+            row_lines = list(islice(lines, reader.line_num - line_count))
+            line_count = reader.line_num
+            (start, first_line), (end, last_line) = row_lines[0], row_lines[-1]
+            if start < end and first_line.count("\t") == last_line.count("\t") == column_count - 1:
+                return start, end
+    return None
+
+
+def _has_equal_line_widths(file: DataFile, header_index: int) -> bool:
+    rows = islice(_parse_rows(file, "\t", has_quoting=False), header_index, None)
+    return len({len(cells) for cells in rows if any(cells)}) == 1
