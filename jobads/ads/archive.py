@@ -30,6 +30,9 @@ def extract_zip(path: Path, name: str, output_directory: Path) -> None:
             archive.extractall(output_directory, members)
     except (zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, RuntimeError) as error:
         raise UserError(f"{name} is not a readable zip file ({error}).") from None
+    except OSError as error:  # a failed write has no filename
+        cause = error.strerror or error
+        raise UserError(f"Cannot extract {name} to a temporary directory: {cause}.") from None
 
 
 def _decode_member_name(name: str) -> str:

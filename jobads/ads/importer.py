@@ -65,10 +65,15 @@ def import_table(
             if number in ads:
                 ads[number] = replace(ads[number], webindex=str(position))
     directory_names = _assign_directory_names(list(ads.values()))
-    for category, name in directory_names.items():
-        if name != category:
-            logger.warning("The category %r is written to the directory %r.", category, name)
-    _write_ads(list(ads.values()), directory_names, output_directory)
+    if renames := [f"{old!r} to {new!r}" for old, new in directory_names.items() if old != new]:
+        logger.warning(
+            "Renamed categories to valid directory names: %s.", format_truncated_list(renames, 3)
+        )
+    try:
+        _write_ads(list(ads.values()), directory_names, output_directory)
+    except OSError as error:  # its filename is in the staging directory, or is missing
+        cause = error.strerror or error
+        raise UserError(f"Cannot write the ads to {output_directory}: {cause}.") from None
     return ImportResult(
         file.encoding, table.header, table.columns, len(ads), len(directory_names), skipped_rows
     )

@@ -63,9 +63,13 @@ def convert_rows(table: Table, source: str) -> TableAds:
             ads[number] = ad
 
     spellings: dict[str, str] = {}
+    merges = []
     for category, _ in Counter(ad.category for ad in ads.values()).most_common():
         if (spelling := spellings.setdefault(fold_name(category), category)) != category:
-            logger.warning("%s: the category %r was merged with %r.", source, category, spelling)
+            merges.append(f"{category!r} with {spelling!r}")
+    if merges:
+        merge_list = format_truncated_list(merges, 3)
+        logger.warning("%s: merged categories that differ only in case: %s.", source, merge_list)
     for number, ad in ads.items():
         if (spelling := spellings[fold_name(ad.category)]) != ad.category:
             ads[number] = replace(ad, category=spelling)

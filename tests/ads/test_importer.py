@@ -1,5 +1,8 @@
+import errno
 import gzip
 import json
+import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -17,7 +20,7 @@ from jobads.ads.importer import import_table
 from jobads.ads.reader import read_ads
 from jobads.cli.import_table import run_command
 from jobads.common.errors import UserError
-from tests.ads.helpers import format_csv
+from tests.ads.helpers import format_csv, write_zip
 from tests.helpers import read_all_files
 
 ROWS = [
@@ -78,7 +81,7 @@ def test_workbook_with_cover_sheet_hidden_sheet_and_title_row(tmp_path, caplog):
     workbook["Old"].sheet_state = "hidden"
     workbook.save(tmp_path / "ads.xlsx")
     invoke_import(tmp_path / "ads.xlsx")
-    for notice in ["'Old' is hidden", "'Sheet' was not read", "row 1 is above the header"]:
+    for notice in ["'Old' is hidden", "'Sheet' was not read", "header, so not read: row 1."]:
         assert notice in caplog.text
     assert read_output(tmp_path) == EXPECTED_FILES
 
@@ -124,7 +127,7 @@ def test_every_row_is_accounted_for(write_file, tmp_path, caplog):
     }
     for part in ["Wrote 2", "Skipped 5", "description (row 3)", "category (row 4)", "row (row 5)"]:
         assert part in stdout
-    for part in ["quotes) (row 7)", "1 MB of text (row 8)", "2 have no numeric id", "'SALES' was"]:
+    for part in ["quotes) (row 7)", "1 MB of text (row 8)", "2 have no numeric id", "'SALES' with"]:
         assert part in stdout + caplog.text
 
 
@@ -235,3 +238,40 @@ def test_category_becomes_one_visible_directory(category):
     name = get_directory_name(category)
     assert Path(name).parts == (name,) and "\\" not in name
     assert name[0] not in ".~" and name not in ("NUL", "__MACOSX")
+
+
+def test_notices_about_many_rows_and_categories_take_one_line_each(write_file, caplog):
+    rows = "".join(f"x,Office/{number}\ny,OFFICE/{number}\n" for number in range(60))
+    assert len(import_files(write_file("Export\n" * 9 + "description,category\n" + rows))) == 120
+    above_header, merged, _, renamed = caplog.messages
+    assert above_header.endswith("row 1, 2, 3, 4, 5, and 4 more.")
+    assert merged.endswith("'OFFICE/2' with 'Office/2', and 57 more.")
+    assert renamed.endswith("'Office/2' to 'Office_2', and 57 more.")
+
+
+def test_a_full_disk_is_reported_with_the_file_or_directory(write_file, tmp_path, monkeypatch):
+    def raise_disk_full(*arguments):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    table_path = write_file(format_csv(ROWS))
+    zip_path = write_zip(tmp_path / "ads.zip", EXPECTED_FILES)
+    monkeypatch.setattr(Path, "write_bytes", raise_disk_full)
+    monkeypatch.setattr(shutil, "copyfileobj", raise_disk_full)
+    with pytest.raises(UserError, match=r"write the ads to .*out: No space"):
+        import_files(table_path)
+    with pytest.raises(UserError, match=r"extract .*ads\.zip .*: No space"):
+        read_ads(zip_path, labelled=True)
+
+
+@pytest.mark.parametrize("row_count", [0, 60], ids=["while finding the header", "later"])
+@pytest.mark.parametrize(
+    ("value", "number_format"), [(-1e18, "yyyy-mm-dd"), (1e18, "[h]:mm")], ids=["panic", "overflow"]
+)
+def test_workbook_with_an_impossible_date_is_refused(tmp_path, row_count, value, number_format):
+    workbook = openpyxl.Workbook()
+    for row in [ROWS[0], *[ROWS[2]] * row_count]:
+        workbook.active.append(row)
+    workbook.active.cell(row_count + 2, 1, value).number_format = number_format
+    workbook.save(tmp_path / "ads.xlsx")
+    with pytest.raises(UserError, match=r"ads\.xlsx cannot be read as a spreadsheet .* as CSV"):
+        import_files(tmp_path / "ads.xlsx")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from jobads.ads.tables.columns import NAME_KEYS, ColumnRequest, find_columns, match_roles
 from jobads.common.errors import UserError
+from jobads.common.formatting import format_truncated_list
 
 logger = logging.getLogger(__name__)
 
@@ -76,9 +77,9 @@ def build_table(
         raise UserError(f"{source} is empty, or has no header in its first {MAX_HEADER_ROW} rows.")
     header = top_rows.pop()
     columns = find_columns(source, header, request)
-    for number, cells in enumerate(top_rows, 1):
-        if any(cells):
-            logger.warning("%s: row %d is above the header and was not read.", source, number)
+    if numbers := [number for number, cells in enumerate(top_rows, 1) if any(cells)]:
+        number_list = format_truncated_list(numbers)
+        logger.warning("%s: above the header, so not read: row %s.", source, number_list)
 
     def iterate_rows() -> Iterator[Row]:
         for number, cells in enumerate(rows, header_index + 2):
