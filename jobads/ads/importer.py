@@ -74,6 +74,11 @@ def import_table(
     except OSError as error:  # its filename is in the staging directory, or is missing
         cause = error.strerror or error
         raise UserError(f"Cannot write the ads to {output_directory}: {cause}.") from None
+    except UnicodeEncodeError as error:
+        raise UserError(
+            f"A category cannot be a directory name in this locale's encoding, {error.encoding}. "
+            "Set the environment variable PYTHONUTF8=1."
+        ) from None
     return ImportResult(
         file.encoding, table.header, table.columns, len(ads), len(directory_names), skipped_rows
     )

@@ -21,7 +21,7 @@ from jobads.ads.reader import read_ads
 from jobads.cli.import_table import run_command
 from jobads.common.errors import UserError
 from tests.ads.helpers import format_csv, write_zip
-from tests.helpers import read_all_files
+from tests.helpers import read_all_files, run_jobads
 
 ROWS = [
     ["Id", "job_title", "FullDescription", "Company Name", "CATEGORY"],
@@ -275,3 +275,12 @@ def test_workbook_with_an_impossible_date_is_refused(tmp_path, row_count, value,
     workbook.save(tmp_path / "ads.xlsx")
     with pytest.raises(UserError, match=r"ads\.xlsx cannot be read as a spreadsheet .* as CSV"):
         import_files(tmp_path / "ads.xlsx")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="elsewhere, filenames are always Unicode")
+def test_category_outside_the_locales_encoding_is_refused(write_file, tmp_path):
+    path = write_file("description,category\nClean rooms,Hôtel\n")
+    environment = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    result = run_jobads("import", path, "--out", "out", cwd=tmp_path, env=environment)
+    assert result.stderr.endswith("ascii. Set the environment variable PYTHONUTF8=1.\n")
+    assert read_output(tmp_path) == {}
