@@ -20,14 +20,14 @@ def main() -> None:
     parser.add_argument("--cap-mb", type=int, default=sweeps.CAP_MEGABYTES)
     arguments = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    trials = sweeps.run_sweeps(
+    measurements = sweeps.run_sweeps(
         describe_source(arguments.table),
         row_counts=arguments.rows,
         worker_counts=arguments.workers,
         cap_megabytes=arguments.cap_mb,
     )
-    print(trials.to_string())
-    trials.to_csv(arguments.output, index=False, lineterminator="\n")
+    print(measurements.to_string())
+    measurements.to_csv(arguments.output, index=False, lineterminator="\n")
 
 
 if __name__ == "__main__":

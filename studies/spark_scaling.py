@@ -54,7 +54,7 @@ from sklearn.metrics import accuracy_score, precision_recall_fscore_support
 from jobads.common.files import copy_entries
 from jobads.studies.runner import STUDIES_DIRECTORY
 from jobads.studies.spark import mllib, scikit_learn, session
-from jobads.studies.spark.records import MODELS, EngineRun, Settings, Split, time_step
+from jobads.studies.spark.engine_io import MODELS, EngineRun, Settings, Split, time_step
 from jobads.studies.spark.split import prepare_table, resize_split, resize_training_rows
 from jobads.studies.spark.study import SWEEPS_FILENAME, write_sample_table
 from jobads.studies.spark.table import describe_source
@@ -408,9 +408,9 @@ if ad_runs:
 #
 # - The training rows are repeated to reach each size, and the test rows in proportion. Repeats are
 #   good for timing and useless for scoring, so these runs have no F-measure.
-# - Each trial is a fresh process that trains both models and predicts. Its time includes start-up.
-# - A watchdog sums the resident memory of that process and its descendants five times a second, and
-#   kills them all if the sum exceeds the cap. Java's heap is half of the cap.
+# - Each measurement is of a fresh process that starts up, trains both models and predicts.
+# - A watchdog sums the resident memory of that process and its descendants several times a second,
+#   and kills them all if the sum exceeds the cap. Java's heap is half of the cap.
 
 # %%
 sweeps = pd.read_csv(SWEEPS_FILE or STUDIES_DIRECTORY / SWEEPS_FILENAME)
@@ -418,7 +418,7 @@ sweeps[["table", "cores", "cap_mb"]].head(1)
 
 # %% [markdown]
 # `cpu_seconds` adds up all cores, so it shows the work done; `wall_seconds` is the time we waited.
-# For a trial that exceeded the cap, the figures are those at the moment it was killed.
+# For a process that exceeded the cap, the figures are those at the moment it was killed.
 
 # %%
 cost_columns = ["workers", "status", "wall_seconds", "cpu_seconds", "peak_mb"]
@@ -429,11 +429,11 @@ costs
 colors = {"spark": "#009E73", "scikit-learn": "#CC79A7", "scikit-learn-out-of-core": "#000000"}
 by_size = sweeps[sweeps["engine"].isin(colors)]
 time_ax, memory_ax = plt.figure(figsize=(10, 3.8), layout="constrained").subplots(1, 2)
-for engine, trials in by_size.groupby("engine"):
-    is_finished, style = trials["status"] == "finished", {"color": colors[str(engine)]}
-    time_ax.plot("rows", "wall_seconds", "o-", data=trials[is_finished], label=engine, **style)
-    memory_ax.plot("rows", "peak_mb", "o-", data=trials[is_finished], label="", **style)
-    memory_ax.plot("rows", "peak_mb", "X", data=trials[~is_finished], label="", ms=12, **style)
+for engine, runs in by_size.groupby("engine"):
+    is_finished, style = runs["status"] == "finished", {"color": colors[str(engine)]}
+    time_ax.plot("rows", "wall_seconds", "o-", data=runs[is_finished], label=engine, **style)
+    memory_ax.plot("rows", "peak_mb", "o-", data=runs[is_finished], label="", **style)
+    memory_ax.plot("rows", "peak_mb", "X", data=runs[~is_finished], label="", ms=12, **style)
 memory_ax.axhline(by_size["cap_mb"].max(), color="grey", linestyle="--", label="cap")
 time_ax.set(title="How does time grow?", ylabel="wall-clock seconds")
 memory_ax.set(title="Is memory under the cap? (×: did not finish)", ylabel="peak memory (MB)")
@@ -451,13 +451,13 @@ for ax in (time_ax, memory_ax):
 #
 # At the three sizes, Spark took 32 s, 64 s and 294 s. The smallest size mostly measures Java's
 # start-up and warm-up; between the two larger sizes, time grew roughly in proportion to the rows.
-# The table has one run of each trial, on a shared machine whose speed varies by up to a half.
+# The table has one measurement of each case, on a shared machine whose speed varies by up to half.
 # Spark's extra wall-clock time on a million rows is within that noise; its extra CPU time and
 # memory are not.
 #
 # The paper also reports that more workers cut the time, with a machine for each. The script can
 # start a standalone cluster with one core for each worker, and records it as `spark-cluster`. The
-# stored file has no such trial: on two cores, workers would only compete with the driver and with
+# stored file has no such row: on two cores, workers would only compete with the driver and with
 # each other, so the claim cannot be tested here.
 
 # %% [markdown]

@@ -14,10 +14,10 @@ from pyspark.ml import PipelineModel
 from sklearn.metrics import f1_score
 
 from jobads.common.errors import UserError
-from jobads.studies.spark import mllib, records, scikit_learn, session
+from jobads.studies.spark import engine_io, mllib, scikit_learn, session
 from jobads.studies.spark.cluster import start_cluster
+from jobads.studies.spark.engine_io import MODELS, Settings, Split
 from jobads.studies.spark.isolation import kill_processes, list_process_tree
-from jobads.studies.spark.records import MODELS, Settings, Split
 from jobads.studies.spark.split import prepare_table, resize_split, resize_training_rows
 from jobads.studies.spark.table import describe_source
 from tests.helpers import FIXTURES, ROOT, load_definitions
@@ -65,7 +65,7 @@ def test_scikit_learn_features_equal_the_hand_calculation(split):
 
 def test_out_of_core_training_matches_training_in_memory(split, monkeypatch):
     in_memory = scikit_learn.run_in_memory(split, SETTINGS)
-    monkeypatch.setattr(records, "BATCH_ROW_COUNT", 7)
+    monkeypatch.setattr(engine_io, "BATCH_ROW_COUNT", 7)
     out_of_core = scikit_learn.run_out_of_core(split, SETTINGS)
     first, second = read_predictions(in_memory), read_predictions(out_of_core)
     assert len(first) == 60

@@ -85,7 +85,7 @@ def test_the_prose_about_time_and_memory_agrees_with_the_outputs(prose):
     spark, out_of_core = costs.loc[MILLION, "spark"], costs.loc[MILLION, OUT_OF_CORE]
     wall_seconds = costs.wall_seconds.unstack()
     spark_cost, out_of_core_cost = (
-        f"{trial.wall_seconds:.0f} s and {trial.peak_mb:,.0f} MB" for trial in (spark, out_of_core)
+        f"{cost.wall_seconds:.0f} s and {cost.peak_mb:,.0f} MB" for cost in (spark, out_of_core)
     )
     phrases = [
         f"a cap of {pd.read_csv(SWEEPS_PATH).cap_mb.max():,} MB, Spark took {spark_cost}",
@@ -112,10 +112,10 @@ def test_the_page_agrees_with_the_stored_measurements():
     stored_seconds = pd.read_csv(SWEEPS_PATH).wall_seconds
     assert costs.wall_seconds.tolist() == stored_seconds.round().tolist()
     cells = costs.apply(
-        lambda trial: (
-            f"{trial.wall_seconds:.0f} s ({trial.cpu_seconds:.0f}), {trial.peak_mb:,.0f} MB"
-            if trial.status == "finished"
-            else f"{trial.status} after {trial.wall_seconds:.0f} s"
+        lambda cost: (
+            f"{cost.wall_seconds:.0f} s ({cost.cpu_seconds:.0f}), {cost.peak_mb:,.0f} MB"
+            if cost.status == "finished"
+            else f"{cost.status} after {cost.wall_seconds:.0f} s"
         ),
         axis=1,
     )

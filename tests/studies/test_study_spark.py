@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from jobads.cli.app import app
 from jobads.common.errors import UserError
 from jobads.studies.spark import study, sweeps
-from jobads.studies.spark.records import EngineRun, Split
+from jobads.studies.spark.engine_io import EngineRun, Split
 from tests.helpers import ROOT, load_definitions, read_all_files
 
 notebook = load_definitions(ROOT / "studies" / "spark_scaling.py")
@@ -99,7 +99,7 @@ def test_the_command_with_sweeps_on_the_sample(tmp_path, monkeypatch, caplog):
     monkeypatch.setattr(sweeps, "run_sweeps", small_sweeps)
     result = invoke_study("--sweeps")
     assert "SAMPLE RUN" in result.stdout and "4 classes" in result.stdout
-    assert "Trial 1 of 4: spark on 200 rows" in caplog.text
+    assert "Measurement 1 of 4: spark on 200 rows" in caplog.text
     assert not psutil.wait_procs(list_java_processes(), timeout=10)[1]
 
     directory = tmp_path / "study_spark"
@@ -108,12 +108,12 @@ def test_the_command_with_sweeps_on_the_sample(tmp_path, monkeypatch, caplog):
         "spark_sweeps.csv",
     ]  # fmt: skip
     assert (directory / "spark_pipeline" / "metadata").is_dir()
-    trials = pd.read_csv(directory / "spark_sweeps.csv")
-    assert trials.status.tolist() == ["finished"] * 4
+    measurements = pd.read_csv(directory / "spark_sweeps.csv")
+    assert measurements.status.tolist() == ["finished"] * 4
     results = pd.read_csv(directory / "results.csv")
     assert " ".join(results) == "engine model rows workers precision recall f1 seconds"
     timings = results[results.engine.str.endswith("-timing")]
-    assert set(timings.engine) == {f"{engine}-timing" for engine in trials.engine}
+    assert set(timings.engine) == {f"{engine}-timing" for engine in measurements.engine}
     assert timings.f1.isna().all() and timings.seconds.gt(0).all()
     assert set(timings.workers[timings.engine == "spark-cluster-timing"]) == {1}
     scores = results.drop(timings.index)

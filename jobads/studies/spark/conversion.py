@@ -11,7 +11,7 @@ from jobads.ads.tables.columns import ColumnRequest
 from jobads.ads.tables.file import inspect_file
 from jobads.ads.tables.formats import read_table
 from jobads.ads.tables.table import REPEATED_HEADER
-from jobads.studies.spark.records import BATCH_ROW_COUNT
+from jobads.studies.spark.engine_io import BATCH_ROW_COUNT
 
 _SCHEMA = pa.schema(
     {"text": pa.string(), "label": pa.string(), "is_damaged": pa.bool_(), "file": pa.string()}

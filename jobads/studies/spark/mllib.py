@@ -9,7 +9,7 @@ from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql import functions as sql
 
 from jobads.spark_stemmer import SnowballStemmer
-from jobads.studies.spark.records import MODELS, EngineRun, Settings, Split, time_step
+from jobads.studies.spark.engine_io import MODELS, EngineRun, Settings, Split, time_step
 from jobads.studies.spark.session import count_workers, translate_spark_errors
 
 MAX_PARTITION_ROW_COUNT = 50_000

@@ -19,7 +19,7 @@ from sklearn.preprocessing import normalize
 from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
-from jobads.studies.spark.records import EngineRun, Settings, Split, iterate_batches, time_step
+from jobads.studies.spark.engine_io import EngineRun, Settings, Split, iterate_batches, time_step
 
 
 class TfidfHasher:

@@ -12,7 +12,7 @@ from pyspark.sql import DataFrame, SparkSession, Window
 from pyspark.sql import functions as sql
 
 from jobads.common.errors import UserError
-from jobads.studies.spark.records import Split, iterate_batches
+from jobads.studies.spark.engine_io import Split, iterate_batches
 from jobads.studies.spark.session import translate_spark_errors
 from jobads.studies.spark.table import TableSource, load_rows
 

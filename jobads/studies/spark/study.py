@@ -98,8 +98,8 @@ def run_spark_study(
         if include_sweeps:
             parameters["SWEEPS_FILE"] = SWEEPS_FILENAME
             overrides["SWEEPS_FILE"] = os.path.join(directory, SWEEPS_FILENAME)
-            trials = sweeps.run_sweeps(source, master or "local[*]")
-            trials.to_csv(overrides["SWEEPS_FILE"], index=False)
+            measurements = sweeps.run_sweeps(source, master or "local[*]")
+            measurements.to_csv(overrides["SWEEPS_FILE"], index=False)
         return run_study(
             STUDY_NAME,
             output_directory,
