@@ -57,3 +57,9 @@ def write_ads(data_directory, ads):
 def read_all_files(directory):
     """Return the bytes of every file below `directory`, by path."""
     return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
+def read_visible_files(directory):
+    """Like `read_all_files`, without the backups and the lock in .jobads/."""
+    files = read_all_files(directory)
+    return {path: content for path, content in files.items() if ".jobads" not in path.parts}

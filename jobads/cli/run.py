@@ -1,6 +1,5 @@
 """`jobads run`."""
 
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -16,7 +15,8 @@ def run_command(
         Path | None,
         typer.Option(
             metavar="DIR",
-            help="The output directory. By default this one, or sample_output/ for the sample.",
+            help="Run copies of the notebooks in DIR. By default they run here, or in "
+            "sample_output/ for the sample.",
         ),
     ] = None,
     embedding: Annotated[
@@ -32,13 +32,7 @@ def run_command(
 
     Runs the notebooks in this directory, with your edits, or else our own.
     """
-    from jobads.notebooks.kernel import start_kernel
+    from jobads.submission.run import run_submission
 
-    with ExitStack() as stack:
-        kernel = stack.enter_context(start_kernel(Path()))
-        from jobads.submission.run import SubmissionRun  # imported while the kernel starts
-
-        run = SubmissionRun(stack, kernel, data, out)
-        print(*run.input_descriptions, sep="\n", flush=True)
-        result = run.execute(embedding)
+    result = run_submission(data, out, embedding, lambda line: print(line, flush=True))
     print_run_summary(result.headline, result.written_files)

@@ -4,10 +4,11 @@ import filecmp
 import itertools
 import logging
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from jobads.common.files import replace_file
+from jobads.common.files import copy_file, replace_file
 from jobads.common.formatting import format_truncated_list
 
 STATE_DIRECTORY_NAME = ".jobads"
@@ -41,7 +42,35 @@ def back_up_file(path: Path) -> Path:
 
 
 def report_backups(backup_paths: Iterable[Path]) -> None:
-    """Tell the user where the earlier versions of the replaced files of one directory are."""
-    if paths := list(backup_paths):
+    """Tell the user where the earlier versions of the replaced files are."""
+    for directory, paths in itertools.groupby(sorted(backup_paths), lambda path: path.parent):
         names = format_truncated_list([path.name for path in paths], 12)
-        logger.warning("The replaced files are kept in %s: %s", paths[0].parent, names)
+        logger.warning("The replaced files are kept in %s: %s", directory, names)
+
+
+@contextmanager
+def keep_backups() -> Iterator[Callable[[Iterable[Path]], None]]:
+    """Yield a function that backs up the paths that the block is about to write.
+
+    If the block fails, those files are restored. Otherwise the replaced ones are reported.
+    """
+    backup_paths: dict[Path, Path | None] = {}
+
+    def back_up_files(paths: Iterable[Path]) -> None:
+        backup_paths.update(
+            {path: back_up_file(path) if path.is_file() else None for path in paths}
+        )
+
+    def is_changed(path: Path, backup_path: Path) -> bool:
+        return not (path.is_file() and filecmp.cmp(path, backup_path, shallow=False))
+
+    try:
+        yield back_up_files
+    except BaseException:
+        for path, backup_path in backup_paths.items():
+            if backup_path and is_changed(path, backup_path):
+                copy_file(backup_path, path)
+            elif not backup_path and path.is_file():
+                path.unlink()
+        raise
+    report_backups(copy for path, copy in backup_paths.items() if copy and is_changed(path, copy))

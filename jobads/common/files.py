@@ -1,13 +1,11 @@
 """The one way in which jobads writes a file, and two operations built on it."""
 
-import filecmp
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from jobads.common.errors import UserError
 
@@ -75,26 +73,6 @@ def copy_entries(source_directory: Path, output_directory: Path) -> list[Path]:
             shutil.rmtree(new_path, ignore_errors=True)
             shutil.rmtree(old_path, ignore_errors=True)
     return [output_directory / source.name for source in sources]
-
-
-@contextmanager
-def restore_files(paths: Iterable[Path], *, on_success: bool = False) -> Iterator[None]:
-    """Return the files to their present state if the block fails, or also `on_success`."""
-    with TemporaryDirectory(prefix="jobads-", ignore_cleanup_errors=True) as directory:
-        backups = {path: Path(directory, str(index)) for index, path in enumerate(paths)}
-        for path in filter(Path.is_file, backups):
-            shutil.copyfile(path, backups[path])
-        must_restore = True
-        try:
-            yield
-            must_restore = on_success
-        finally:
-            for path, backup in backups.items() if must_restore else ():
-                if not backup.exists():
-                    if path.is_file():
-                        path.unlink()
-                elif not (path.is_file() and filecmp.cmp(backup, path, shallow=False)):
-                    copy_file(backup, path)
 
 
 def _create_sibling_name(path: Path) -> Path:

@@ -2,7 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
+import sys
+from contextlib import suppress
+from pathlib import Path
 
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError, DeadKernelError
@@ -13,75 +15,77 @@ from jobads.common.errors import UserError
 from jobads.common.progress import iterate_with_progress
 from jobads.notebooks.files import has_tag
 from jobads.notebooks.kernel import Kernel
-from jobads.notebooks.parameters import find_parameters_end, format_assignments
+from jobads.notebooks.parameters import find_parameters_end
 
 _COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")
 _CELL_FRAME = re.compile(r"Cell In\[(\d+)\], line (\d+)")
 
 
 def execute_notebook(
-    kernel: Kernel, name: str, notebook: NotebookNode, overrides: Mapping[str, object] | None = None
+    kernel: Kernel, name: str, notebook: NotebookNode, override_code: str = "", setup_code: str = ""
 ) -> str | None:
-    """Execute `notebook` in place, in an empty namespace; raise UserError if a cell fails.
+    """Execute `notebook` in place, then shut `kernel` down. Raise UserError if a cell fails.
 
-    `overrides` are assigned after the parameter cells and are not stored. An exception in a cell
-    tagged `precondition` ends the notebook successfully: its message becomes the cell's output,
-    and is returned.
+    `setup_code` runs first, and `override_code` after the parameter cells; neither is stored.
+    An exception in a cell tagged `precondition` ends the notebook successfully: its message
+    becomes the cell's output, and is returned.
     """
-    return kernel.runner.run(_execute_cells(kernel, name, notebook, overrides))
-
-
-def execute_code(kernel: Kernel, source: str) -> None:
-    """Execute `source`, without using up an execution count."""
-    kernel.runner.run(_execute_code(kernel, source))
+    try:
+        return kernel.runner.run(_execute_cells(kernel, name, notebook, override_code, setup_code))
+    finally:
+        kernel.shut_down()
 
 
 async def _execute_cells(
-    kernel: Kernel, name: str, notebook: NotebookNode, overrides: Mapping[str, object] | None
+    kernel: Kernel, name: str, notebook: NotebookNode, override_code: str, setup_code: str
 ) -> str | None:
+    # NotebookClient.execute is not used, because it takes over the handlers of SIGINT and SIGTERM.
+    client = NotebookClient(notebook, kernel.manager, record_timing=False)
+    client.kc = await kernel.connect()
     for cell in notebook.cells:
         if cell.cell_type == "code":
             cell.update(outputs=[], execution_count=None)
-    parameters_end, failure = find_parameters_end(notebook), None
-    client = await _create_client(kernel, notebook)
-    try:
-        for index, cell in enumerate(iterate_with_progress(notebook.cells, f"Running {name}")):
-            if overrides and index == parameters_end:
-                await _execute_code(kernel, format_assignments(overrides))
-            try:
-                await client.async_execute_cell(cell, index, client.code_cells_executed + 1)
-            except CellExecutionError as error:
-                failure = index, error
-                break
-        # Emptying the namespace also flushes the files that the notebook left open.
-        await _execute_code(
-            kernel,
-            f"__import__('os').chdir({str(kernel.working_directory)!r})\n"
-            "get_ipython().reset(new_session=True)",
-        )
-    except DeadKernelError:
-        if (task := asyncio.current_task()) and task.cancelling():
-            raise asyncio.CancelledError from None  # nbclient reports Ctrl-C as a dead kernel
-        raise UserError(
-            f"The kernel died in cell {index + 1} of {name}; it may be out of memory."
-        ) from None
-    return _handle_cell_error(name, notebook, *failure) if failure else None
+    parameters_end, message = find_parameters_end(notebook), None
+    await _execute_code(client, setup_code)
+    for index, cell in enumerate(iterate_with_progress(notebook.cells, f"Running {name}")):
+        try:
+            if index == parameters_end:
+                await _execute_code(client, override_code)
+            await client.async_execute_cell(cell, index, client.code_cells_executed + 1)
+        except CellExecutionError as error:
+            message = _handle_cell_error(name, notebook, index, error, kernel.working_directory)
+            break
+        except DeadKernelError:
+            if (task := asyncio.current_task()) and task.cancelling():
+                raise asyncio.CancelledError from None  # nbclient reports Ctrl-C as a dead kernel
+            raise UserError(
+                f"The kernel died in cell {index + 1} of {name}. It may be out of memory, or the "
+                "notebook may call exit()."
+            ) from None
+        _merge_adjacent_streams(cell)
+    with suppress(DeadKernelError):  # the last cell may have called exit()
+        await _execute_code(client, "get_ipython().reset()")  # flushes the files that are left open
+    return message
 
 
-async def _execute_code(kernel: Kernel, source: str) -> None:
+async def _execute_code(notebook_client: NotebookClient, source: str) -> None:
+    """Execute `source` in the client's kernel, without using up an execution count."""
     cell = new_code_cell(source)
-    client = await _create_client(kernel, new_notebook(cells=[cell]))
+    client = NotebookClient(new_notebook(cells=[cell]), notebook_client.km)
+    client.kc = notebook_client.kc
     await client.async_execute_cell(cell, 0, store_history=False)
 
 
-async def _create_client(kernel: Kernel, notebook: NotebookNode) -> NotebookClient:
-    client = NotebookClient(notebook, kernel.manager, record_timing=False, coalesce_streams=True)
-    client.kc = await kernel.get_client()
-    return client
+def _merge_adjacent_streams(cell: NotebookNode) -> None:
+    """Join the pieces in which a stream arrived, as Jupyter does, and keep the outputs' order."""
+    outputs = cell.get("outputs", [])
+    for index in range(len(outputs) - 1, 0, -1):
+        if "name" in outputs[index] and outputs[index].name == outputs[index - 1].get("name"):
+            outputs[index - 1].text += outputs.pop(index).text
 
 
 def _handle_cell_error(
-    name: str, notebook: NotebookNode, index: int, error: CellExecutionError
+    name: str, notebook: NotebookNode, index: int, error: CellExecutionError, directory: Path
 ) -> str | None:
     """Raise UserError, unless the error is a failed precondition or `sys.exit(0)`."""
     cell = notebook.cells[index]
@@ -89,10 +93,8 @@ def _handle_cell_error(
     if not is_clean_exit and not has_tag(cell, "precondition"):
         if error.ename in ("UserError", "SystemExit") and not error.evalue.isdigit():
             raise UserError(error.evalue)
-        cause = f"{error.ename}: {error.evalue}"
-        if error.ename == "StdinNotImplementedError":
-            cause = "input() has no keyboard to read here: assign the value in the cell instead."
         lines = _describe_failing_lines(notebook, error.traceback)
+        cause = _describe_cause(error, directory)
         raise UserError("\n".join([f"{name} failed in cell {index + 1}:", *lines, cause]))
     cell.outputs = [
         output
@@ -103,6 +105,19 @@ def _handle_cell_error(
         return None
     cell.outputs.append(new_output("stream", name="stdout", text=f"{error.evalue}\n"))
     return error.evalue
+
+
+def _describe_cause(error: CellExecutionError, directory: Path) -> str:
+    if error.ename == "StdinNotImplementedError":
+        return "input() has no keyboard to read here: assign the value in the cell instead."
+    # Unlike the kernel, a worker process imports from `directory` while it starts.
+    paths = [path for path in directory.glob("*.py") if path.stem in sys.stdlib_module_names]
+    if paths and error.ename == "TerminatedWorkerError":
+        return (
+            f"A worker process ended. {', '.join(sorted(path.name for path in paths))} in this "
+            "directory shadows a module of Python's standard library: rename it."
+        )
+    return f"{error.ename}: {error.evalue}"
 
 
 def _describe_failing_lines(notebook: NotebookNode, traceback: str) -> list[str]:

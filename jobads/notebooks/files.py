@@ -1,6 +1,7 @@
 """Loading a notebook, and reading its cells."""
 
 import ast
+import re
 import warnings
 from contextlib import suppress
 from pathlib import Path
@@ -22,6 +23,11 @@ def load_notebook(path: Path) -> NotebookNode:
         raise
     except Exception as error:  # nbformat raises many types for malformed input
         cause = str(error).partition("\n")[0]
+        if re.search(rb"(?m)^<{7} ", path.read_bytes()):
+            cause = (
+                "it has git's merge conflict markers (<<<<<<<). Resolve the conflict, or keep one "
+                f"side with 'git checkout --ours {path.name}' or with --theirs."
+            )
         raise UserError(f"{path} cannot be read as a notebook: {cause}") from None
     return notebook
 

@@ -1,4 +1,4 @@
-"""The kernel's process. This module imports little, so a command can launch it first."""
+"""The process of a Jupyter kernel."""
 
 import asyncio
 import os
@@ -25,25 +25,24 @@ KERNEL_ENVIRONMENT = {"MPLBACKEND": "module://matplotlib_inline.backend_inline"}
 
 @dataclass
 class Kernel:
-    """A kernel that notebooks share, so that each library is imported once."""
+    """A kernel for one notebook."""
 
     runner: asyncio.Runner
     manager: AsyncKernelManager
     working_directory: Path
     _client: AsyncKernelClient | None = None
 
-    async def get_client(self) -> AsyncKernelClient:
-        """Return the connection to the kernel. The first call waits until the kernel is ready."""
-        if self._client is None:
-            self._client = self.manager.client()
-            self._client.start_channels(stdin=False)  # input() then raises instead of waiting
-            try:
-                await self._client.wait_for_ready(timeout=STARTUP_TIMEOUT_SECONDS)
-            except RuntimeError as error:
-                raise UserError(
-                    f"The kernel did not start in {self.working_directory}: {error}. A file there "
-                    "may shadow a module of the standard library, as random.py would."
-                ) from None
+    async def connect(self) -> AsyncKernelClient:
+        """Wait until the kernel is ready, and return the connection to it."""
+        self._client = self.manager.client()
+        self._client.start_channels(stdin=False)  # input() then raises instead of waiting
+        try:
+            await self._client.wait_for_ready(timeout=STARTUP_TIMEOUT_SECONDS)
+        except RuntimeError as error:
+            raise UserError(
+                f"The kernel did not start in {self.working_directory}: {error}. A file there "
+                "may shadow a module of the standard library, as random.py would."
+            ) from None
         return self._client
 
     def shut_down(self) -> None:

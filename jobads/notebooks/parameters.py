@@ -41,8 +41,11 @@ def format_assignments(values: Mapping[str, object]) -> str:
     return "\n".join(f"{name} = {value!r}" for name, value in values.items())
 
 
-def inject_parameters(notebook: NotebookNode, values: Mapping[str, object]) -> str:
-    """Assign `values` in a new cell after the parameters, and return that cell's source."""
+def inject_parameters(notebook: NotebookNode, values: Mapping[str, object]) -> None:
+    """Assign `values` in a cell after the parameters. It replaces any earlier injected cell."""
+    notebook.cells = [cell for cell in notebook.cells if not has_tag(cell, INJECTED_TAG)]
+    if not values:
+        return
     if (index := find_parameters_end(notebook)) is None:
         raise UserError(f"Cannot set {', '.join(values)}: no cell has the tag 'parameters'.")
     source = f"# Set on the command line, for this run only.\n{format_assignments(values)}"
@@ -50,13 +53,3 @@ def inject_parameters(notebook: NotebookNode, values: Mapping[str, object]) -> s
     if notebook.nbformat_minor < 5:  # cell ids came with format 4.5
         del cell["id"]
     notebook.cells.insert(index, cell)
-    return source
-
-
-def remove_injected_cell(notebook: NotebookNode, injected_source: str | None) -> None:
-    """Remove an earlier run's cell. If it was edited, it becomes an ordinary parameter cell."""
-    for cell in [cell for cell in notebook.cells if has_tag(cell, INJECTED_TAG)]:
-        if cell.source == injected_source:
-            notebook.cells.remove(cell)
-        else:
-            cell.metadata.tags = ["parameters"]

@@ -1,6 +1,5 @@
 """Comparing a .py file with a notebook, through the exporters that could have written it."""
 
-import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
+
+from jobads.common.formatting import quote_argument
 
 # What varies between two exports of one notebook: the execution counts and the tool's version.
 _VOLATILE_LINE = re.compile(r"# In\[[\d ]*\]:|#\s+jupytext_version: .*|")
@@ -54,12 +55,6 @@ def _create_python_exporter() -> Any:
     return PythonExporter()
 
 
-def hash_script(script: str) -> str:
-    """Return a digest that ignores blank lines, execution counts and jupytext's version."""
-    lines = [line for _, line in _number_lines(script, include_metadata=True)]
-    return hashlib.sha256(ascii(lines).encode()).hexdigest()[:16]
-
-
 def find_script_difference(
     script: str, notebook: NotebookNode, *, include_metadata: bool
 ) -> ScriptDifference | None:
@@ -79,6 +74,43 @@ def find_script_difference(
         else:
             return None
     return max(differences, key=lambda difference: difference.line_number)
+
+
+def describe_newer_script(path: Path, notebook: NotebookNode) -> str | None:
+    """Return a message if the script at `path` differs from `notebook`, and is the newer file."""
+    notebook_path = path.with_suffix(".ipynb")
+    if not is_script_newer(path) or not find_script_difference(
+        read_script(path), notebook, include_metadata=True
+    ):
+        return None
+    return (
+        f"{path} is newer than {notebook_path.name} and differs from it, so it may hold edits.\n"
+        f"If the notebook is right, delete {path}: it is exported again.\n"
+        f"If the script is right, {describe_script_import(path)}"
+    )
+
+
+def is_script_newer(path: Path) -> bool:
+    """Return whether the script at `path` exists, and was saved after any notebook beside it."""
+    notebook_path = path.with_suffix(".ipynb")
+    return path.is_file() and (
+        not notebook_path.exists() or path.stat().st_mtime > notebook_path.stat().st_mtime
+    )
+
+
+def describe_script_import(path: Path) -> str:
+    """Return the instruction that carries the edits of the script at `path` into its notebook."""
+    notebook_path = path.with_suffix(".ipynb")
+    if not notebook_path.exists():
+        return f"create the notebook:\n  jupytext --to ipynb {quote_argument(path)}"
+    if not has_jupytext_header(read_script(path)):
+        # Jupytext would turn the Markdown of another tool's export into code comments.
+        return f"make the same edits in {notebook_path} and delete {path}."
+    return (
+        "replace the notebook's cells with the script's, and export again:\n"
+        f"  jupytext --update --to ipynb {quote_argument(path)}\n"
+        f"  jupytext --to py:percent {quote_argument(notebook_path)}"
+    )
 
 
 def _generate_exports(notebook: NotebookNode) -> Iterator[str]:

@@ -13,7 +13,7 @@ from jobads.ads.reader import read_ads
 from jobads.ads.record import AdCollection
 from jobads.ads.sources import find_default_data
 from jobads.common.errors import UserError
-from jobads.studies.runner import StudyResult, check_output_directory, run_study
+from jobads.studies.runner import StudyResult, check_study_directory, run_study
 
 logger = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ def read_study_ads(path: Path, language: str) -> AdCollection:
 def run_lengths_study(data: Path | None, language: str, output_directory: Path) -> StudyResult:
     """Run the study on the ads at `data`, or on the default data."""
     parameters = {"LANGUAGE": resolve_language(language)}
-    check_output_directory(STUDY_NAME, output_directory, is_sample=False)
+    check_study_directory(STUDY_NAME, output_directory, is_sample=False)
     path = data or find_default_data()
     # Invalid ads are reported before a kernel starts.
     is_sample = read_study_ads(path, parameters["LANGUAGE"]).is_sample

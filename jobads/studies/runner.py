@@ -5,25 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from nbformat import NotebookNode
 from nbformat.v4 import new_output
 
-from jobads.common.errors import UserError
+from jobads.common.backup import keep_backups
 from jobads.common.files import copy_entries
 from jobads.common.resources import BUNDLE_DIRECTORY
 from jobads.notebooks.execution import execute_notebook
-from jobads.notebooks.export import (
-    SAMPLE_LABEL,
-    SAMPLE_NOTICE,
-    export_notebook,
-    get_headline,
-    write_texts,
-)
+from jobads.notebooks.export import SAMPLE_LABEL, SAMPLE_NOTICE, get_headline, write_notebook
 from jobads.notebooks.files import has_tag, load_notebook
 from jobads.notebooks.kernel import start_kernel
-from jobads.notebooks.parameters import inject_parameters
-from jobads.notebooks.protection import protect_notebook, protect_output_directory
-from jobads.notebooks.record import RunRecord, get_record_path, read_record, write_record
+from jobads.notebooks.output_directory import check_output_directory, lock_directory
+from jobads.notebooks.parameters import format_assignments, inject_parameters
 
 STUDIES_DIRECTORY = BUNDLE_DIRECTORY / "studies"
 RESULTS_FILENAME = "results.csv"
@@ -49,44 +41,29 @@ def run_study(
 
     `parameters` are stored in the executed notebook. `overrides` are not, and take precedence.
     """
-    check_output_directory(name, output_directory, is_sample=is_sample)
-    notebook, record = _load_study(name), RunRecord(is_sample)
-    if parameters:
-        inject_parameters(notebook, parameters)
+    check_study_directory(name, output_directory, is_sample=is_sample)
+    notebook = load_notebook(STUDIES_DIRECTORY / f"{name}.ipynb")
+    inject_parameters(notebook, parameters or {})
+    override_code = format_assignments({**(overrides or {}), "OUTPUT_DIR": "."})
     with TemporaryDirectory(prefix="jobads-", ignore_cleanup_errors=True) as temporary_directory:
         working_directory = Path(temporary_directory)
         with start_kernel(working_directory) as kernel:
-            execute_notebook(kernel, name, notebook, {**(overrides or {}), "OUTPUT_DIR": "."})
+            execute_notebook(kernel, name, notebook, override_code)
         if is_sample and SAMPLE_LABEL not in get_headline(notebook):
             cell = next(cell for cell in notebook.cells if has_tag(cell, "headline"))
             cell.outputs.insert(0, new_output("stream", name="stdout", text=f"{SAMPLE_NOTICE}\n"))
-        texts = export_notebook(notebook, name, record, include_script=False, is_copy=True)
-        check_output_directory(name, output_directory, is_sample=is_sample)
-        written_files = copy_entries(working_directory, output_directory)
-    written_files += write_texts(texts, output_directory)
-    record.add_file(output_directory / RESULTS_FILENAME)
-    write_record(record, get_record_path(output_directory, name))
-    return StudyResult(get_headline(notebook), sorted(written_files))
+        write_notebook(notebook, [working_directory / f"{name}.{s}" for s in ("html", "ipynb")])
+        with lock_directory(output_directory), keep_backups() as back_up_files:
+            check_study_directory(name, output_directory, is_sample=is_sample)
+            back_up_files(output_directory / path.name for path in working_directory.iterdir())
+            written_files = copy_entries(working_directory, output_directory)
+    return StudyResult(get_headline(notebook), written_files)
 
 
-def check_output_directory(name: str, output_directory: Path, *, is_sample: bool) -> None:
-    """Raise UserError if the study `name` would overwrite edits or results that must be kept."""
-    record = read_record(get_record_path(output_directory, name))
-    notebook_path, results_path = (
-        output_directory / n for n in (f"{name}.ipynb", RESULTS_FILENAME)
-    )
-    has_results = results_path.exists() or notebook_path.exists()
-    protect_output_directory(
-        output_directory, is_sample=is_sample, has_real_results=has_results and not record.is_sample
-    )
-    protect_notebook(notebook_path, _load_study(name), record)
-    # Both studies write this file. Run in Jupyter, so does the notebook beside it.
-    if results_path.exists() and not (notebook_path.exists() or record.has_file(results_path)):
-        raise UserError(
-            f"{results_path} has no {name}.ipynb beside it, so it may hold other results, which "
-            "this run would overwrite. Move it, or choose another --out."
-        )
-
-
-def _load_study(name: str) -> NotebookNode:
-    return load_notebook(STUDIES_DIRECTORY / f"{name}.ipynb")
+def check_study_directory(name: str, output_directory: Path, *, is_sample: bool) -> None:
+    """Raise UserError if the study `name` may not write to `output_directory`."""
+    notebook_path = output_directory / f"{name}.ipynb"
+    has_real_results = (output_directory / RESULTS_FILENAME).exists()
+    if is_sample and notebook_path.is_file():
+        has_real_results = SAMPLE_LABEL not in get_headline(load_notebook(notebook_path))
+    check_output_directory(output_directory, is_sample=is_sample, has_real_results=has_real_results)

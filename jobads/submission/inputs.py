@@ -1,15 +1,17 @@
 """Choosing a run's notebooks and stop list, and giving Task 1 relative paths to its inputs."""
 
+import math
 import os
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from nbformat import NotebookNode
 
 from jobads.ads.directory import SAMPLE_FILENAME
+from jobads.ads.record import MAX_AD_COUNT
 from jobads.ads.sources import AdSource, find_default_data
 from jobads.common.resources import BUNDLE_DIRECTORY, SAMPLE_DIRECTORY, STOP_WORDS_FILENAME
 from jobads.notebooks.parameters import get_parameters
@@ -24,12 +26,12 @@ class InputFile:
     description: str
 
 
-def choose_notebook(name: str) -> InputFile:
-    """Return NAME.ipynb in the current directory, else the bundled one."""
-    path = Path(f"{name}.ipynb")
+def choose_notebook(name: str, directory: Path = Path()) -> InputFile:
+    """Return NAME.ipynb in `directory`, else the bundled one."""
+    path = directory / f"{name}.ipynb"
     if path.is_file():
         return InputFile(path, f"{path} in this directory")
-    return InputFile(BUNDLE_DIRECTORY / path, f"our own {name}")
+    return InputFile(BUNDLE_DIRECTORY / path.name, f"our own {name}")
 
 
 def get_string_parameters(notebook: NotebookNode) -> dict[str, str]:
@@ -104,6 +106,21 @@ def stage_stop_list(path: Path, staging_directory: Path) -> Path:
     if path.absolute().is_relative_to(Path.cwd()):
         return path
     return Path(shutil.copyfile(path, staging_directory / STOP_WORDS_FILENAME))
+
+
+def format_worker_limit(ad_count: int) -> str:
+    """Return the code that lowers a notebook's WORKER_COUNT, since each worker holds all ads."""
+    limit = math.ceil(MAX_AD_COUNT / max(ad_count, 1))
+    return (
+        "if isinstance(globals().get('WORKER_COUNT'), int):\n"
+        f"    WORKER_COUNT = min(WORKER_COUNT, {limit})"
+    )
+
+
+def is_outside(path: str) -> bool:
+    """Return whether `path` can lead out of the notebooks' directory."""
+    windows_path = PureWindowsPath(path)  # accepts both kinds of slash
+    return bool(windows_path.anchor) or ".." in windows_path.parts
 
 
 def get_relative_path(path: Path, start: Path = Path()) -> Path:

@@ -1,38 +1,37 @@
-"""`jobads run`: Jupyter's "Run All" on both notebooks in the current directory, then the model."""
+"""`jobads run`: Jupyter's "Run All" on both notebooks, then their exports."""
 
 import logging
-import re
-from contextlib import ExitStack, suppress
-from copy import deepcopy
+import os
+import shutil
+from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
+
+from nbformat import NotebookNode
 
 from jobads.ads.ad_file import read_ad_files
 from jobads.ads.job_ads import read_header
-from jobads.ads.record import AdCollection
-from jobads.ads.sources import open_ad_source
+from jobads.ads.sources import AdSource, open_ad_source
 from jobads.ads.stop_words import read_stop_words
+from jobads.common.backup import STATE_DIRECTORY_NAME, keep_backups
 from jobads.common.errors import UserError
-from jobads.common.files import copy_file, restore_files
-from jobads.common.resources import NOTEBOOK_NAMES
-from jobads.notebooks import export, protection
+from jobads.common.files import copy_file
+from jobads.common.resources import NOTEBOOK_NAMES, STOP_WORDS_FILENAME
 from jobads.notebooks.execution import execute_notebook
-from jobads.notebooks.files import get_sources, load_notebook
-from jobads.notebooks.kernel import Kernel
-from jobads.notebooks.parameters import get_parameters, inject_parameters, remove_injected_cell
-from jobads.notebooks.record import RunRecord, get_record_path, read_record, write_record
+from jobads.notebooks.export import SAMPLE_NOTICE, get_headline, write_notebook
+from jobads.notebooks.files import load_notebook
+from jobads.notebooks.kernel import start_kernel
+from jobads.notebooks.output_directory import check_output_directory, lock_directory
+from jobads.notebooks.parameters import format_assignments, get_parameters, inject_parameters
+from jobads.notebooks.scripts import describe_newer_script
 from jobads.submission import embeddings, inputs
-from jobads.submission.check.prose import describe_stale_prose
-from jobads.submission.model import MODEL_FILENAME, update_model
+from jobads.submission.check.quoted_numbers import describe_stale_numbers
+from jobads.submission.last_run import read_last_run, write_last_run
 
 GENERATED_FILENAMES = ("job_ads.txt", "vocab.txt", "count_vectors.txt")
+EXPORT_SUFFIXES = (".html", ".py", ".ipynb")  # in this order, so that the notebook is the newest
 SAMPLE_OUTPUT_DIRECTORY = Path("sample_output")
-_FILENAME = rf"(\./)?({'|'.join(map(re.escape, GENERATED_FILENAMES))})"
-# As in open("vocab.txt"), path = "vocab.txt" and !head vocab.txt.
-_FILENAME_WITHOUT_DIRECTORY = re.compile(
-    rf"""[(=]\s*["']{_FILENAME}["']|^\s*[!%].*\s{_FILENAME}""", re.MULTILINE
-)
 logger = logging.getLogger(__name__)
 
 
@@ -42,208 +41,196 @@ class RunResult:
     written_files: list[Path]
 
 
-class SubmissionRun:
-    """The constructor chooses the inputs, and refuses a run that would overwrite the user's work.
+@dataclass(frozen=True)
+class RunPlan:
+    """What a run reads, and where it writes."""
 
-    `kernel` runs in the current directory. `stack` owns the temporary files.
+    notebooks: dict[str, NotebookNode]
+    source: AdSource | None  # None if Task 1 has no DATA_DIR, and so finds the ads itself
+    stop_words_path: Path
+    working_directory: Path  # the kernels'
+    output_directory: Path  # differs from `working_directory` only if Task 1's OUTPUT_DIR does
+
+    @property
+    def is_sample(self) -> bool:
+        return bool(self.source and self.source.is_sample)
+
+
+def run_submission(
+    data_path: Path | None = None,
+    output_directory: Path | None = None,
+    embedding: str | None = None,
+    report_input: Callable[[str], None] = logger.info,
+) -> RunResult:
+    """Execute and export the current directory's notebooks, or else ours.
+
+    `report_input` receives a line about each input before the notebooks start.
     """
+    with ExitStack() as stack:
+        notebooks = _load_notebooks(embedding, report_input)
+        plan = _create_plan(stack, notebooks, data_path, output_directory, report_input)
+        directory = plan.output_directory
+        _check_directory(plan)
+        stack.enter_context(lock_directory(directory))
+        _check_directory(plan)  # the run that held the lock may have written results
 
-    def __init__(
-        self,
-        stack: ExitStack,
-        kernel: Kernel,
-        data_path: Path | None,
-        output_directory: Path | None,
-    ) -> None:
-        self._stack, self._kernel, self._data_path = stack, kernel, data_path
-        files = {name: inputs.choose_notebook(name) for name in NOTEBOOK_NAMES}
-        self.input_descriptions = [f"Notebook:  {file.description}" for file in files.values()]
-        self._originals = {name: load_notebook(file.path) for name, file in files.items()}
-        self._notebooks = deepcopy(self._originals)
-        local_record = read_record(get_record_path(Path()))
-        for name, notebook in self._notebooks.items():
-            protection.protect_script(Path(f"{name}.py"), notebook, local_record)
-            remove_injected_cell(notebook, local_record.injected_source)
-
-        self._parameters = inputs.get_string_parameters(self._notebooks["task1"])
-        self._choose_inputs()
-        self._is_sample = bool(self._source and self._source.is_sample)
-        own_directory = Path(self._parameters.get("OUTPUT_DIR", "."))
-        self._output_directory = output_directory or (
-            SAMPLE_OUTPUT_DIRECTORY if self._is_sample else own_directory
-        )
-        # Where the notebooks write. If that cannot be set, their files are copied afterwards.
-        self._generated_directory = (
-            self._output_directory if self._follow_output_parameter() else own_directory
-        )
-        self._is_in_place = self._output_directory.resolve() == Path.cwd().resolve()
-        self._copied_names = [
-            name for name, file in files.items() if file.path.is_absolute() or not self._is_in_place
-        ]
-        self._record_path = get_record_path(self._output_directory)
-        self._previous_record = read_record(self._record_path)
-        self._protect_generated_files()
-        self._protect_notebooks()
-
-    def execute(self, embedding: str | None = None) -> RunResult:
-        """Execute the notebooks, write their exports, and train the model."""
-        collection = None
-        if self._source:
-            ads = read_ad_files(self._source.ad_files, self._source.format_path)
-            collection = AdCollection(ads, self._is_sample)
-        record = RunRecord(
-            self._is_sample,
-            inputs.get_relative_path(Path.cwd(), self._output_directory).as_posix(),
-            self._data_path.as_posix() if self._data_path else None,
-        )
-        model_path = self._output_directory / MODEL_FILENAME
-        if self._previous_record.has_file(model_path):
-            record.add_file(model_path)
-
-        paths = [self._output_directory / name for name in GENERATED_FILENAMES]
+        back_up_files = stack.enter_context(keep_backups())
+        written_files = [directory / name for name in GENERATED_FILENAMES]
         if embedding is not None:
-            paths.append(self._output_directory / embeddings.get_subset_filename(embedding))
-        if not self._output_directory.exists():
-            self._output_directory.mkdir(parents=True)
-            self._stack.callback(_remove_if_empty, self._output_directory)
-        with restore_files(paths):
-            headlines = self._execute_notebooks(embedding, record)
-            written_files = [path for path in paths if path.is_file()]
-            for path in written_files:
-                record.add_file(path)
-            written_files += self._write_notebooks(record)
+            written_files.append(directory / embeddings.get_subset_filename(embedding))
+        if stop_words_copy := _choose_stop_words_copy(plan):
+            written_files.append(stop_words_copy)
+        back_up_files(written_files)
+        if stop_words_copy:
+            copy_file(plan.stop_words_path, stop_words_copy)
+        headlines = _execute_notebooks(plan, embedding)
 
-        if self._is_sample:
-            headlines.insert(0, f"{export.SAMPLE_NOTICE} Put your own ads in data/.")
-        else:  # the commentary does not describe the sample
-            for notice in describe_stale_prose(self._notebooks):
-                logger.warning("%s", notice)
-        headlines.append(update_model(collection, model_path, record))
-        write_record(record, self._record_path)
-        if record.has_file(model_path):
-            written_files.append(model_path)
-        return RunResult("\n".join(filter(None, headlines)), sorted(written_files))
+        for name, notebook in notebooks.items():
+            paths = [directory / f"{name}{suffix}" for suffix in EXPORT_SUFFIXES]
+            back_up_files(paths)
+            write_notebook(notebook, paths)
+            written_files += paths
+        write_last_run(directory, plan.source)
 
-    def _choose_inputs(self) -> None:
-        """Choose the ads and the stop list, unless task1 has no parameter for them."""
-        self._source = self._stop_words_path = None
-        if "DATA_DIR" not in self._parameters:
-            if self._data_path:
-                raise UserError(
-                    f"Cannot pass {self._data_path} to task1.ipynb: no cell tagged 'parameters' "
-                    "assigns a string to DATA_DIR. Omit DATA to run the notebook as it stands."
+    if plan.is_sample:
+        headlines.insert(0, f"{SAMPLE_NOTICE} Put your own ads in data/.")
+    else:  # the commentary does not describe the sample
+        for notice in describe_stale_numbers(notebooks):
+            logger.warning("%s", notice)
+    return RunResult(
+        "\n".join(filter(None, headlines)), sorted(filter(Path.is_file, written_files))
+    )
+
+
+def _load_notebooks(
+    embedding: str | None, report_input: Callable[[str], None]
+) -> dict[str, NotebookNode]:
+    notebooks = {}
+    for name in NOTEBOOK_NAMES:
+        file = inputs.choose_notebook(name)
+        report_input(f"Notebook:  {file.description}")
+        notebook = notebooks[name] = load_notebook(file.path)
+        if message := describe_newer_script(Path(f"{name}.py"), notebook):
+            raise UserError(message)
+        inject_parameters(notebook, {})  # removes the cell of an earlier run
+    if embedding is not None and "EMBEDDING" not in get_parameters(notebooks["task2_3"]):
+        raise UserError("--embedding needs an EMBEDDING parameter in task2_3.ipynb.")
+    return notebooks
+
+
+def _create_plan(
+    stack: ExitStack,
+    notebooks: dict[str, NotebookNode],
+    data_path: Path | None,
+    output_directory: Path | None,
+    report_input: Callable[[str], None],
+) -> RunPlan:
+    """Choose the inputs and the directories. Ads from a zip file last until `stack` exits."""
+    parameters, source = inputs.get_string_parameters(notebooks["task1"]), None
+    if "DATA_DIR" in parameters:
+        source = stack.enter_context(open_ad_source(data_path, Path(parameters["DATA_DIR"])))
+        report_input(f"Ads:       {'our sample' if source.is_sample else source.path}")
+        if source.is_sample:
+            output_directory = output_directory or SAMPLE_OUTPUT_DIRECTORY
+    elif data_path or (output_directory and not _is_current_directory(output_directory)):
+        raise UserError(
+            "DATA and --out need a DATA_DIR parameter: a cell of task1.ipynb that is tagged "
+            "'parameters' and assigns a string to DATA_DIR. Omit both to run it as it stands."
+        )
+    stop_list = inputs.choose_stop_list(
+        source if "STOP_WORDS_FILE" in parameters else None,
+        parameters.get("STOP_WORDS_FILE", STOP_WORDS_FILENAME),
+    )
+    if source and "STOP_WORDS_FILE" in parameters:
+        read_stop_words(stop_list.path)  # raises UserError for an invalid file
+        report_input(f"Stop list: {stop_list.description}")
+    return RunPlan(
+        notebooks,
+        source,
+        stop_list.path,
+        working_directory=output_directory or Path(),
+        output_directory=output_directory or Path(parameters.get("OUTPUT_DIR", ".")),
+    )
+
+
+def _check_directory(plan: RunPlan) -> None:
+    directory = plan.output_directory
+    paths = [directory / name for name in GENERATED_FILENAMES]
+    has_results = any(path.is_file() and path.stat().st_size for path in paths)
+    origin = read_header(directory / "job_ads.txt") or read_last_run(directory)
+    has_real_results = has_results and not (origin and origin.is_sample)
+    check_output_directory(directory, is_sample=plan.is_sample, has_real_results=has_real_results)
+
+
+def _choose_stop_words_copy(plan: RunPlan) -> Path | None:
+    """Return where copies of the notebooks, and later `check` and `pack`, expect the stop list."""
+    parameters = inputs.get_string_parameters(plan.notebooks["task1"])
+    name = parameters.get("STOP_WORDS_FILE", STOP_WORDS_FILENAME)
+    if _is_current_directory(plan.working_directory) or inputs.is_outside(name):
+        return None
+    return plan.working_directory / name
+
+
+def _is_current_directory(directory: Path) -> bool:
+    return directory.resolve() == Path.cwd().resolve()
+
+
+def _execute_notebooks(plan: RunPlan, embedding: str | None) -> list[str]:
+    """Execute each notebook in a kernel of its own, and return their headlines."""
+    with ExitStack() as stack:
+        staging_directory = plan.output_directory / STATE_DIRECTORY_NAME / "inputs"
+        shutil.rmtree(staging_directory, ignore_errors=True)  # a killed run leaves it behind
+        stack.callback(shutil.rmtree, staging_directory, ignore_errors=True)
+        kernels = {
+            n: stack.enter_context(start_kernel(plan.working_directory)) for n in NOTEBOOK_NAMES
+        }
+        paths = _stage_inputs(plan, staging_directory)
+        vectors = None if embedding is None else embeddings.load_embedding(embedding)
+
+        def run_notebook(name: str) -> str:
+            notebook = plan.notebooks[name]
+            message = execute_notebook(
+                kernels[name], name, notebook, _format_overrides(plan, paths)
+            )
+            headline = get_headline(notebook)
+            return (
+                headline if not message or message in headline else f"{headline}\n{message}".strip()
+            )
+
+        task1_headline = run_notebook("task1")
+        if embedding is not None:
+            if vectors is not None:
+                job_ads_path = plan.output_directory / "job_ads.txt"
+                paths["EMBEDDING"] = embeddings.write_embedding_subset(
+                    vectors, embedding, job_ads_path, plan.output_directory
                 )
-            return
-        source = self._source = self._stack.enter_context(
-            open_ad_source(self._data_path, Path(self._parameters["DATA_DIR"]))
-        )
-        description = "our sample" if source.is_sample else source.path
-        self.input_descriptions.append(f"Ads:       {description}")
-        if "STOP_WORDS_FILE" in self._parameters:
-            stop_list = inputs.choose_stop_list(source, self._parameters["STOP_WORDS_FILE"])
-            read_stop_words(stop_list.path)  # raises UserError for an unreadable file
-            self._stop_words_path = stop_list.path
-            self.input_descriptions.append(f"Stop list: {stop_list.description}")
+                embedding, vectors = paths["EMBEDDING"].name, None
+            inject_parameters(plan.notebooks["task2_3"], {"EMBEDDING": embedding})
+        elif os.path.isfile(
+            name := str(get_parameters(plan.notebooks["task2_3"]).get("EMBEDDING"))
+        ):
+            paths["EMBEDDING"] = Path(name)
+        return [task1_headline, run_notebook("task2_3")]
 
-    def _follow_output_parameter(self) -> bool:
-        """Return whether both notebooks have OUTPUT_DIR, and name no generated file without it."""
-        return all(
-            "OUTPUT_DIR" in inputs.get_string_parameters(notebook)
-            and not any(map(_FILENAME_WITHOUT_DIRECTORY.search, get_sources(notebook, "code")))
-            for notebook in self._notebooks.values()
-        )
 
-    def _protect_generated_files(self) -> None:
-        directory, record = self._output_directory, self._previous_record
-        header = read_header(directory / "job_ads.txt")
-        # A killed run may have left a file empty.
-        paths = [directory / name for name in GENERATED_FILENAMES]
-        paths = [path for path in paths if path.is_file() and path.stat().st_size]
-        protection.protect_output_directory(
-            directory,
-            is_sample=self._is_sample,
-            has_real_results=bool(paths) and not (header or record).is_sample,
-        )
-        if paths and not (header or record.digests or (directory / "task1.ipynb").exists()):
-            raise UserError(
-                f"{paths[0]} comes from another solution, and this run would replace it. Name "
-                "that solution's notebooks task1.ipynb and task2_3.ipynb to run them, or choose "
-                "another --out."
+def _stage_inputs(plan: RunPlan, staging_directory: Path) -> dict[str, Path]:
+    """Validate the ads, and return the value of each parameter that names a path."""
+    parameters, paths = inputs.get_string_parameters(plan.notebooks["task1"]), {}
+    if "OUTPUT_DIR" in parameters:
+        paths["OUTPUT_DIR"] = plan.output_directory
+    if plan.source:
+        read_ad_files(plan.source.ad_files, plan.source.format_path)  # lists every invalid ad
+        staging_directory.mkdir(exist_ok=True)
+        paths["DATA_DIR"] = inputs.stage_ads(plan.source, staging_directory)
+        if "STOP_WORDS_FILE" in parameters:
+            paths["STOP_WORDS_FILE"] = inputs.stage_stop_list(
+                plan.stop_words_path, staging_directory
             )
-
-    def _protect_notebooks(self) -> None:
-        for name, original in self._originals.items():
-            path = self._output_directory / f"{name}.ipynb"
-            protection.protect_notebook(
-                path, original, self._previous_record, is_in_place=self._is_in_place
-            )
-
-    def _execute_notebooks(self, embedding: str | None, record: RunRecord) -> list[str]:
-        """Leave the generated files in the output directory, and return the headlines."""
-        vectors = None
-        if embedding is not None:
-            if "EMBEDDING" not in get_parameters(self._notebooks["task2_3"]):
-                raise UserError("--embedding needs an EMBEDDING parameter in task2_3.ipynb.")
-            vectors = embeddings.load_embedding(embedding)
-        with ExitStack() as stack:
-            generated_paths = []
-            if self._generated_directory.resolve() != self._output_directory.resolve():
-                generated_paths = [self._generated_directory / name for name in GENERATED_FILENAMES]
-                stack.enter_context(restore_files(generated_paths, on_success=True))
-            paths = self._stage_inputs(stack)
-            if "OUTPUT_DIR" in self._parameters:
-                paths["OUTPUT_DIR"] = self._generated_directory
-            stack.callback(self._kernel.shut_down)  # before any file is restored
-
-            headlines = [self._execute_notebook("task1", paths)]
-            if embedding is not None:
-                if vectors is not None:
-                    job_ads_path = self._generated_directory / "job_ads.txt"
-                    paths["EMBEDDING"] = embeddings.write_embedding_subset(
-                        vectors, embedding, job_ads_path, self._output_directory
-                    )
-                    embedding, vectors = paths["EMBEDDING"].name, None
-                notebook = self._notebooks["task2_3"]
-                record.injected_source = inject_parameters(notebook, {"EMBEDDING": embedding})
-            headlines.append(self._execute_notebook("task2_3", paths))
-            for path in filter(Path.is_file, generated_paths):
-                copy_file(path, self._output_directory / path.name)
-        return headlines
-
-    def _stage_inputs(self, stack: ExitStack) -> dict[str, Path]:
-        """Return the paths for DATA_DIR and STOP_WORDS_FILE, valid until `stack` exits."""
-        if not self._source:
-            return {}
-        temporary_directory = TemporaryDirectory(
-            prefix=".jobads-", dir=self._output_directory, ignore_cleanup_errors=True
-        )
-        directory = Path(stack.enter_context(temporary_directory))
-        paths = {"DATA_DIR": inputs.stage_ads(self._source, directory)}
-        if self._stop_words_path:
-            paths["STOP_WORDS_FILE"] = inputs.stage_stop_list(self._stop_words_path, directory)
-        return paths
-
-    def _execute_notebook(self, name: str, paths: dict[str, Path]) -> str:
-        """Return the notebook's headline, with the message of a failed precondition."""
-        notebook = self._notebooks[name]
-        overrides = {key: str(inputs.get_relative_path(path)) for key, path in paths.items()}
-        message = execute_notebook(self._kernel, name, notebook, overrides)
-        headline = export.get_headline(notebook)
-        return f"{headline}\n{message}".strip() if message and message not in headline else headline
-
-    def _write_notebooks(self, record: RunRecord) -> list[Path]:
-        texts: dict[str, str] = {}
-        for name, notebook in self._notebooks.items():
-            texts |= export.export_notebook(
-                notebook, name, record, include_script=True, is_copy=name in self._copied_names
-            )
-        self._protect_notebooks()
-        with restore_files(self._output_directory / name for name in texts):
-            written_files = export.write_texts(texts, self._output_directory)
-            write_record(record, self._record_path)
-        return written_files
+    return paths
 
 
-def _remove_if_empty(directory: Path) -> None:
-    with suppress(OSError):
-        directory.rmdir()
+def _format_overrides(plan: RunPlan, paths: Mapping[str, Path]) -> str:
+    start = plan.working_directory
+    values = {name: str(inputs.get_relative_path(path, start)) for name, path in paths.items()}
+    ad_count = len(plan.source.ad_files) if plan.source else 0
+    return f"{format_assignments(values)}\n{inputs.format_worker_limit(ad_count)}"

@@ -7,7 +7,7 @@ from threading import Barrier
 import pytest
 
 from jobads.common.errors import UserError
-from jobads.common.files import copy_entries, copy_file, replace_file, restore_files
+from jobads.common.files import copy_entries, copy_file, replace_file
 from jobads.common.formatting import quote_argument
 from tests.helpers import read_all_files
 
@@ -99,28 +99,6 @@ def test_copied_entries_replace_their_counterparts_whole(tmp_path):
     assert paths == [output_directory / "a.csv", output_directory / "model"]
     contents = sorted(read_all_files(output_directory).values())
     assert contents == [b"new/a.csv", b"new/model/1", b"out/notes"]
-
-
-@pytest.mark.parametrize("on_success", [False, True])
-def test_files_are_restored_after_a_failure_and_on_request(tmp_path, on_success):
-    changed, deleted, created = paths = [tmp_path / name for name in "abc"]
-    changed.write_text("old")
-    deleted.write_text("old")
-    earlier_files = read_all_files(tmp_path)
-
-    def change_files():
-        changed.write_text("new")
-        deleted.unlink()
-        created.write_text("new")
-
-    with pytest.raises(KeyboardInterrupt), restore_files(paths, on_success=on_success):
-        change_files()
-        raise KeyboardInterrupt
-    assert read_all_files(tmp_path) == earlier_files
-    with restore_files(paths, on_success=on_success):
-        change_files()
-    expected = earlier_files if on_success else {changed: b"new", created: b"new"}
-    assert read_all_files(tmp_path) == expected
 
 
 @pytest.mark.parametrize(

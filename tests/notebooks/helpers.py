@@ -32,6 +32,11 @@ def replace_text(path, old="TOP_WORDS = 50", new="TOP_WORDS = 7"):
     path.write_text(text.replace(old, new), "utf-8")
 
 
+def set_newer(path, other_path):
+    """Make `path` the newer file, whatever the resolution of the file system's clock."""
+    os.utime(other_path, (path.stat().st_mtime - 60,) * 2)
+
+
 def run_jupytext_commands(message):
     """Run each jupytext command that stands on a line of its own in `message`."""
     lines = [line for line in message.splitlines() if line.lstrip().startswith("jupytext ")]

@@ -8,7 +8,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from jobads.common.errors import UserError
 from jobads.studies import runner
-from tests.helpers import read_all_files
+from tests.helpers import read_all_files, read_visible_files
 
 SOURCE = """
 import pathlib
@@ -52,10 +52,10 @@ def edit_notebook(path):
 
 
 def assert_refused(output_directory, message, name="first", is_sample=False):
-    expected = read_all_files(output_directory)
+    expected = read_visible_files(output_directory)
     with pytest.raises(UserError, match=message):
         runner.run_study(name, output_directory, is_sample=is_sample)
-    assert read_all_files(output_directory) == expected
+    assert read_visible_files(output_directory) == expected
 
 
 def test_parameters_are_recorded_and_overrides_are_not(output_directory):
@@ -92,26 +92,19 @@ def test_a_sample_run_never_replaces_real_results(output_directory, kernel_actio
     assert_refused(output_directory, "a sample run must not", is_sample=True)
 
 
-def test_one_study_never_replaces_the_others_results(output_directory, kernel_actions):
+def test_the_other_studys_results_and_an_edited_notebook_are_backed_up(
+    output_directory, kernel_actions, caplog
+):
     runner.run_study("first", output_directory, is_sample=False)
-    assert_refused(output_directory, "has no second.ipynb beside it", name="second")
-
-
-def test_an_edited_notebook_blocks_a_rerun_until_it_is_moved(output_directory, kernel_actions):
-    runner.run_study("first", output_directory, is_sample=False)
-    edit_notebook(output_directory / "first.ipynb")
-    assert_refused(output_directory, "may hold edits")
-    (output_directory / "first.ipynb").rename(output_directory / "edited.ipynb")
-    runner.run_study("first", output_directory, is_sample=False)
-    assert "edited" not in (output_directory / "first.ipynb").read_text()
-
-
-def test_an_edit_during_the_run_is_kept(output_directory, kernel_actions):
-    runner.run_study("first", output_directory, is_sample=False)
+    runner.run_study("second", output_directory, is_sample=False)
+    second_results = (output_directory / "results.csv").read_bytes()
     kernel_actions.append(lambda: edit_notebook(output_directory / "first.ipynb"))
-    with pytest.raises(UserError, match="may hold edits"):
-        runner.run_study("first", output_directory, is_sample=False)
-    assert "edited" in (output_directory / "first.ipynb").read_text()
+    runner.run_study("first", output_directory, is_sample=False)
+    backup_directory = output_directory / ".jobads" / "backup"
+    assert second_results in read_all_files(backup_directory).values()
+    assert "edited" in (backup_directory / "first.1.ipynb").read_text()
+    assert "edited" not in (output_directory / "first.ipynb").read_text()
+    assert "first.1.ipynb" in caplog.text
 
 
 def test_a_failed_run_keeps_the_earlier_files(output_directory, kernel_actions):

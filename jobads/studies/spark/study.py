@@ -13,7 +13,7 @@ from tempfile import TemporaryDirectory
 from jobads.ads.reader import read_ads
 from jobads.common.errors import UserError
 from jobads.common.resources import SAMPLE_DIRECTORY
-from jobads.studies.runner import StudyResult, check_output_directory, run_study
+from jobads.studies.runner import StudyResult, check_study_directory, run_study
 
 STUDY_NAME = "spark_scaling"
 PIPELINE_NAME = "spark_pipeline"
@@ -83,7 +83,7 @@ def run_spark_study(
     from jobads.studies.spark import session, sweeps
     from jobads.studies.spark.table import describe_source
 
-    check_output_directory(STUDY_NAME, output_directory, is_sample=table is None)
+    check_study_directory(STUDY_NAME, output_directory, is_sample=table is None)
     check_output_files(output_directory, include_sweeps)
     parameters = {"OUTPUT_DIR": "."} | {role.upper(): name for role, name in column_names.items()}
     if master is not None:

@@ -9,12 +9,12 @@ from jobads.ads.stop_words import read_stop_words
 from jobads.common.errors import UserError
 from jobads.common.resources import BUNDLE_DIRECTORY, NOTEBOOK_NAMES, STOP_WORDS_FILENAME
 from jobads.notebooks.files import load_notebook
-from jobads.notebooks.protection import describe_script_import
+from jobads.notebooks.scripts import describe_script_import
 from jobads.submission.check.counts import COUNT_CHECKS
 from jobads.submission.check.faults import Faults
 from jobads.submission.check.formats import ParsedOutputFiles, read_outputs
 from jobads.submission.check.notebooks import NOTEBOOK_CHECKS, describe_script_export
-from jobads.submission.check.prose import describe_stale_prose
+from jobads.submission.check.quoted_numbers import describe_stale_numbers
 
 OUTPUT_FILENAMES = ["vocab.txt", "count_vectors.txt"]
 REQUIRED_FILENAMES = OUTPUT_FILENAMES + [
@@ -50,7 +50,7 @@ def check_submission(directory: Path, expected_directory: Path | None = None) ->
         for check_notebook in NOTEBOOK_CHECKS:
             check_notebook(path, notebook, faults)
     if not (header and header.is_sample):  # the commentary does not describe the sample
-        faults.notices += describe_stale_prose(notebooks)
+        faults.notices += describe_stale_numbers(notebooks)
 
     if expected_directory:
         from jobads.submission.check.compare import compare_outputs  # imports scipy
@@ -66,7 +66,7 @@ def _list_files(directory: Path, required_names: Sequence[str], faults: Faults) 
     names = {path.name for path in directory.iterdir() if path.is_file()}
     for name in required_names:
         if name not in names:
-            faults.add(name, "", "is missing", _describe_missing_file(directory / name, names))
+            faults.add(name, "", "is missing", describe_missing_file(directory / name, names))
         elif (directory / name).stat().st_size > MAX_SUBMISSION_FILE_BYTES:
             raise UserError(
                 f"{directory / name} is larger than {MAX_SUBMISSION_FILE_BYTES // 10**6} MB."
@@ -74,7 +74,7 @@ def _list_files(directory: Path, required_names: Sequence[str], faults: Faults) 
     return names
 
 
-def _describe_missing_file(path: Path, names: set[str]) -> str:
+def describe_missing_file(path: Path, names: set[str]) -> str:
     """Return the remedy, which for any solution must keep that solution's own work."""
     letters = path.stem.replace("_", "").rstrip("s")
     pattern = re.compile(rf"{'[ _&-]*'.join(letters)}.*\{path.suffix}(\.txt)?", re.IGNORECASE)

@@ -14,9 +14,12 @@ from nbformat import NotebookNode
 from jobads.common.formatting import quote_argument
 from jobads.common.resources import NOTEBOOK_NAMES
 from jobads.notebooks.files import has_tag
-from jobads.notebooks.protection import describe_script_import, is_script_edited
-from jobads.notebooks.record import get_record_path, read_record
-from jobads.notebooks.scripts import find_script_difference, read_script
+from jobads.notebooks.scripts import (
+    describe_script_import,
+    find_script_difference,
+    is_script_newer,
+    read_script,
+)
 from jobads.submission.check.faults import Faults, quote_line
 
 _ROOT_DIRECTORY = r"~/|/(Users|home|root|content|kaggle|mnt|media|Volumes|tmp|var|opt|usr)/"
@@ -81,7 +84,7 @@ def check_script(path: Path, notebook: NotebookNode, faults: Faults) -> None:
     if not difference:
         return
     remedy = describe_script_export(path)
-    if is_script_edited(script_path, notebook, read_record(get_record_path(path.parent))):
+    if is_script_newer(script_path):
         remedy = (
             f"if the notebook is right, {remedy}\n"
             f"If the script is right, {describe_script_import(script_path)}"

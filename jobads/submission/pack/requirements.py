@@ -1,6 +1,7 @@
-"""Reading a pip requirements file, and finding the imported libraries that it lacks."""
+"""Reading a pip requirements file for the marker, and finding the libraries that it lacks."""
 
 import ast
+import logging
 import posixpath
 import re
 import sys
@@ -16,13 +17,34 @@ FILENAME = "requirements.txt"
 _NESTED_FILE = re.compile(r"^\s*(?:-[rc]\s*|--(?:requirement|constraint)[\s=]+)(\S+)", re.MULTILINE)
 _LOCAL_PACKAGE = re.compile(r"^(?:[^#\n]*\bfile:|\s*(?:-e\s+)?\./)([^\s;\[]+)", re.MULTILINE)
 _PROJECT_NAME = re.compile(r"^\s*([A-Za-z0-9][\w.-]*)", re.MULTILINE)
+_ABSOLUTE_PATH = re.compile(r"(?:^|[\s=]|file:)(?:/\S|~/|[A-Za-z]:[\\/])")
+_DIRECT_REFERENCE = re.compile(r"\s*([\w.-]+)(\[.*?\])?\s*@")
+logger = logging.getLogger(__name__)
 
 
 def read_requirements(path: Path) -> str:
-    """Return the file's text. PowerShell's `pip freeze > requirements.txt` writes UTF-16."""
-    content = path.read_bytes()
+    """Return the file's text, without the paths of this computer that `pip freeze` writes."""
+    content = path.read_bytes()  # PowerShell's `pip freeze > requirements.txt` writes UTF-16
     text = (content and UnicodeDammit(content, user_encodings=["utf-8"]).unicode_markup) or ""
-    return "\n".join(text.splitlines())
+    lines, local_line_count = [], 0
+    for line in text.splitlines():
+        if not _ABSOLUTE_PATH.search(line):
+            lines.append(line)
+        elif not _ABSOLUTE_PATH.search(requirement := re.sub(r"(^|\s)#.*", "", line)):
+            lines.append(requirement)
+        else:
+            local_line_count += 1
+            # Unlike the other libraries, jobads cannot be installed by its name.
+            if (match := _DIRECT_REFERENCE.match(line)) and match[1] != "jobads":
+                lines.append(f"{match[1]}{match[2] or ''}")
+    if local_line_count:
+        logger.warning(
+            "%d line(s) of %s name a path on this computer. The packed file has only the "
+            "library's name, or omits the line.",
+            local_line_count,
+            path.name,
+        )
+    return "".join(f"{line}\n" for line in lines)
 
 
 def find_referenced_paths(text: str, name: str) -> list[str]:

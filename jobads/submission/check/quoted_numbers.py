@@ -23,23 +23,49 @@ _IGNORED_TEXT = re.compile(
 )
 
 
-def describe_stale_prose(notebooks: Mapping[str, NotebookNode]) -> list[str]:
+type CellNumbers = dict[int, list[str]]  # the quoted numbers, by the number of their cell
+
+
+def describe_stale_numbers(notebooks: Mapping[str, NotebookNode]) -> list[str]:
     """Return a notice for each notebook, by name, whose Markdown has numbers that no cell gives."""
+    return [
+        f"The Markdown of {name}.ipynb may be out of date. No output or code cell gives these "
+        f"numbers:{_format_cell_numbers(numbers)}"
+        for name, numbers in _find_stale_numbers(notebooks).items()
+        if numbers
+    ]
+
+
+def describe_lost_numbers(
+    stored_notebooks: Mapping[str, NotebookNode], new_notebooks: Mapping[str, NotebookNode]
+) -> list[str]:
+    """Describe the quoted numbers that the stored outputs give and the new outputs do not."""
+    stale_before, descriptions = _find_stale_numbers(stored_notebooks), []
+    for name, stale_after in _find_stale_numbers(new_notebooks).items():
+        lost_numbers = {
+            cell: numbers
+            for cell, found in stale_after.items()
+            if (numbers := [n for n in found if n not in stale_before[name].get(cell, [])])
+        }
+        if lost_numbers:
+            descriptions.append(
+                f"The Markdown of {name}.ipynb quotes numbers that the stored outputs have and "
+                f"the new ones lack:{_format_cell_numbers(lost_numbers)}"
+            )
+    return descriptions
+
+
+def _format_cell_numbers(cell_numbers: CellNumbers) -> str:
+    return "".join(f"\n  cell {cell}: {'  '.join(found)}" for cell, found in cell_numbers.items())
+
+
+def _find_stale_numbers(notebooks: Mapping[str, NotebookNode]) -> dict[str, CellNumbers]:
     texts = [text for notebook in notebooks.values() for text in _generate_cell_texts(notebook)]
     values = sorted({value for text in texts for value in _parse_values(text)})
-    notices = []
-    for name, notebook in notebooks.items():
-        if stale_numbers := find_stale_numbers(notebook, values):
-            lines = [f"  cell {cell}: {'  '.join(found)}" for cell, found in stale_numbers.items()]
-            heading = (
-                f"The Markdown of {name}.ipynb may be out of date. No output or code cell gives "
-                "these numbers:"
-            )
-            notices.append("\n".join([heading, *lines]))
-    return notices
+    return {name: _find_other_numbers(notebook, values) for name, notebook in notebooks.items()}
 
 
-def find_stale_numbers(notebook: NotebookNode, values: Sequence[float]) -> dict[int, list[str]]:
+def _find_other_numbers(notebook: NotebookNode, values: Sequence[float]) -> CellNumbers:
     """Return, by cell number, the result-like numbers that none of the sorted `values` gives."""
     sources = {
         number: cell.source
