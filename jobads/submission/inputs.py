@@ -54,6 +54,15 @@ def choose_stop_list(
     return InputFile(BUNDLE_DIRECTORY / STOP_WORDS_FILENAME, "our own (SMART)")
 
 
+def choose_task1_stop_list(
+    source: AdSource | None, parameters: Mapping[str, str], directory: Path = Path()
+) -> InputFile:
+    """Return the stop list to give Task 1. Without STOP_WORDS_FILE, it reads the local one."""
+    if "STOP_WORDS_FILE" not in parameters:
+        return choose_stop_list(None, STOP_WORDS_FILENAME, directory)
+    return choose_stop_list(source, parameters["STOP_WORDS_FILE"], directory)
+
+
 def find_submission_data(directory: Path, parameters: Mapping[str, str]) -> Path:
     """Return the directory or zip file of the ads for the submission in `directory`.
 

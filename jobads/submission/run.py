@@ -137,10 +137,7 @@ def _create_plan(
             "DATA and --out need a DATA_DIR parameter: a cell of task1.ipynb that is tagged "
             "'parameters' and assigns a string to DATA_DIR. Omit both to run it as it stands."
         )
-    stop_list = inputs.choose_stop_list(
-        source if "STOP_WORDS_FILE" in parameters else None,
-        parameters.get("STOP_WORDS_FILE", STOP_WORDS_FILENAME),
-    )
+    stop_list = inputs.choose_task1_stop_list(source, parameters)
     if source and "STOP_WORDS_FILE" in parameters:
         read_stop_words(stop_list.path)  # raises UserError for an invalid file
         report_input(f"Stop list: {stop_list.description}")

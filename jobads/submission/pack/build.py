@@ -104,7 +104,7 @@ def _execute_notebooks(
                 logger.warning("%s.ipynb stops early, for the marker too: %s", name, message)
             states.append(_read_file_states(directory))
     initial_states, task1_states, final_states = states
-    output_directory = directory / inputs.output_name
+    output_directory = directory / inputs.get_member_name("OUTPUT_DIR")
     for path, state in final_states.items():
         if state == initial_states.get(path):
             continue

@@ -16,7 +16,7 @@ from jobads.common.resources import BUNDLE_DIRECTORY, STOP_WORDS_FILENAME
 from jobads.notebooks.files import get_sources
 from jobads.submission.check.directory import REQUIRED_FILENAMES
 from jobads.submission.inputs import (
-    choose_stop_list,
+    choose_task1_stop_list,
     find_submission_data,
     get_string_parameters,
     is_outside,
@@ -26,6 +26,12 @@ from jobads.submission.pack import requirements
 
 type Members = dict[str, Path | bytes]  # the file or content for each name in the archive
 
+DEFAULT_PATHS = {
+    "DATA_DIR": "data",
+    "STOP_WORDS_FILE": STOP_WORDS_FILENAME,
+    "OUTPUT_DIR": ".",
+    "EMBEDDING": "embedding",
+}
 # Parameters by which our notebooks, edited or not, differ from another solution's.
 OWN_PARAMETERS = {"STOP_WORDS_FILE", "TOKEN_PATTERN", "EMBEDDING"}
 _HIDDEN_PREFIXES = (".", "__pycache__")
@@ -34,10 +40,17 @@ logger = logging.getLogger(__name__)
 
 @dataclass
 class SubmissionInputs:
-    output_name: str = "."  # the directory, relative to the notebooks, in which they write
+    parameters: dict[str, str]  # those of both notebooks
     ads: Members = field(default_factory=dict)
     files: Members = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
+
+    def get_member_name(self, parameter: str) -> str:
+        """Return the name in the archive for the path that `parameter` holds."""
+        path = self.parameters.get(parameter)
+        if path is None or is_outside(path):
+            return DEFAULT_PATHS[parameter]
+        return PureWindowsPath(path).as_posix()
 
 
 def select_inputs(
@@ -48,60 +61,40 @@ def select_inputs(
     archive_path: Path,
 ) -> SubmissionInputs:
     """Return the inputs for `directory`. Paths inside a zip of ads last until `stack` exits."""
-    inputs = SubmissionInputs()
     parameters = get_string_parameters(notebooks["task2_3"])
     parameters |= get_string_parameters(notebooks["task1"])
-
-    def get_member_name(parameter: str, default: str) -> str:
-        if is_outside(path := parameters.get(parameter, default)):
-            inputs.faults.append(
-                f"{parameter} is {path}, which is outside the submission, where the marker will "
-                "not find it. Move it beside the notebooks, and correct the parameter."
-            )
-            return default
-        return PureWindowsPath(path).as_posix()
-
-    inputs.output_name, data_name = (
-        get_member_name("OUTPUT_DIR", "."),
-        get_member_name("DATA_DIR", "data"),
-    )
+    inputs = SubmissionInputs(parameters)
+    inputs.faults += [
+        f"{name} is {parameters[name]}, which is outside the submission, where the marker will "
+        "not find it. Move it beside the notebooks, and correct the parameter."
+        for name in DEFAULT_PATHS
+        if is_outside(parameters.get(name, ""))
+    ]
     try:
         source = _open_ads(stack, directory, parameters)
     except UserError as error:
         source = None
         if not included_paths:
             inputs.faults.append(
-                f"The marker needs the ads. {error} Put them in {directory / data_name}, or name "
-                "their directory with --include."
+                f"The marker needs the ads. {error} Put them in "
+                f"{directory / inputs.get_member_name('DATA_DIR')}, or name their directory with "
+                "--include."
             )
     if source and source.path.resolve() == archive_path.resolve():
         raise UserError(f"The ads are read from {archive_path}: choose another name with --out.")
-    if source and "DATA_DIR" in parameters:
-        ad_files = name_ad_files(source).items()
-        inputs.ads = {Path(data_name, name).as_posix(): path for name, path in ad_files}
-    elif source and source.path.is_file():  # the notebooks must open the zip file themselves
-        inputs.files = name_files(directory, [source.path])
-    elif source:  # the notebooks expect the layout that is there
-        inputs.ads = name_files(directory, source.ad_files)
-        inputs.files = name_files(directory, filter(None, [source.stop_words_file]))
-
-    stop_list = choose_stop_list(
-        source if "STOP_WORDS_FILE" in parameters else None,
-        parameters.get("STOP_WORDS_FILE", STOP_WORDS_FILENAME),
-        directory,
-    )
-    if stop_list.path.is_file():
-        inputs.files[get_member_name("STOP_WORDS_FILE", STOP_WORDS_FILENAME)] = stop_list.path
+    if source:
+        _add_ads(inputs, source, directory)
+    if (stop_words_path := choose_task1_stop_list(source, parameters, directory).path).is_file():
+        inputs.files[inputs.get_member_name("STOP_WORDS_FILE")] = stop_words_path
     if os.path.isfile(vectors_path := directory / parameters.get("EMBEDDING", "")):
-        inputs.files[get_member_name("EMBEDDING", vectors_path.name)] = vectors_path
+        inputs.files[inputs.get_member_name("EMBEDDING")] = vectors_path
     inputs.files |= _find_images(directory, notebooks.values())
     for path in included_paths:
         inputs.files |= _find_included_files(directory, path, archive_path)
     for name in REQUIRED_FILENAMES:  # the build writes these
         inputs.files.pop(name, None)
-    base_directories = (
-        [directory, BUNDLE_DIRECTORY] if parameters.keys() >= OWN_PARAMETERS else [directory]
-    )
+    is_own_solution = parameters.keys() >= OWN_PARAMETERS
+    base_directories = [directory, BUNDLE_DIRECTORY] if is_own_solution else [directory]
     inputs.files |= _find_requirements(base_directories, notebooks.values(), inputs.files)
     return inputs
 
@@ -152,6 +145,17 @@ def _open_ads(stack: ExitStack, directory: Path, parameters: Mapping[str, str]) 
     if source.is_sample:
         raise UserError("There are none besides the sample.")
     return source
+
+
+def _add_ads(inputs: SubmissionInputs, source: AdSource, directory: Path) -> None:
+    if "DATA_DIR" in inputs.parameters:
+        data_name, ad_files = inputs.get_member_name("DATA_DIR"), name_ad_files(source)
+        inputs.ads = {Path(data_name, name).as_posix(): path for name, path in ad_files.items()}
+    elif source.path.is_file():  # the notebooks must open the zip file themselves
+        inputs.files |= name_files(directory, [source.path])
+    else:  # the notebooks expect the layout that is there
+        inputs.ads = name_files(directory, source.ad_files)
+        inputs.files |= name_files(directory, filter(None, [source.stop_words_file]))
 
 
 def _find_images(directory: Path, notebooks: Iterable[NotebookNode]) -> Members:
