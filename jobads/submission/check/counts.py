@@ -1,54 +1,80 @@
-"""Checks of the counts in two well-formed output files. To add one, extend COUNT_CHECKS."""
+"""Explaining how count_vectors.txt differs from the counts of the solution's own vocabulary."""
 
 from collections import Counter
-from pathlib import Path
+from collections.abc import Sequence
 
 import numpy as np
 
-from jobads.ads.job_ads import read_header, read_job_ads
-from jobads.common.errors import UserError
+from jobads.submission.check.counting import Counting, CountingReference
 from jobads.submission.check.faults import Faults
-from jobads.submission.check.formats import ParsedOutputFiles
+from jobads.submission.check.formats import Vocabulary
+from jobads.submission.check.lines import AdCounts, compare_lines, describe_wrong_totals
+from jobads.submission.check.mistakes import COUNT_MISTAKES, VOCABULARY_MISTAKES, apply_mistakes
+from jobads.submission.check.reference import Reference, Tokenization
+from jobads.submission.check.search import Difference, Hypothesis, MistakeSearch
+from jobads.submission.check.word_counts import WordCounts
 
 
-def check_word_totals(directory: Path, outputs: ParsedOutputFiles, faults: Faults) -> None:
-    """Step 6 keeps only words that occur at least twice, so each must be counted that often."""
-    indices, counts = np.concatenate(list(outputs.vectors.values())).T
-    totals = np.bincount(indices, counts, minlength=len(outputs.vocabulary))
-    for index in np.flatnonzero(totals < 2).tolist():
-        faults.add(
-            "vocab.txt",
-            index + 1,
-            "has a word that count_vectors.txt counts less than twice",
-            "remove words that appear once (step 6), write both files in one run, and do not let "
-            "CountVectorizer tokenise again (pass analyzer=str.split).",
-            f"{outputs.vocabulary[index]}:{index}",
-        )
+def check_counts(
+    reference: Reference,
+    webindexes: Sequence[str],
+    vocabulary: Vocabulary,
+    actual: AdCounts,
+    vocabulary_mistakes: Hypothesis,
+    unexplained_words: set[str],
+    faults: Faults,
+) -> None:
+    """Add the faults that vocab.txt's do not account for. `webindexes` are the reference's.
+
+    Mistakes are found from each word's total, which does not depend on the order of the lines or
+    on their webindexes. The lines are then compared with the counts that those mistakes give.
+    """
+    counting_reference = CountingReference(reference, vocabulary)
+    words = [word for word in vocabulary.words if word not in unexplained_words]
+    ad_rows, line_rows = _pair_rows(webindexes, actual.webindexes)
+    actual_totals = actual.counts.select_rows(line_rows).select_words(words).totals
+    is_compared = np.array([word not in unexplained_words for word in vocabulary.words], bool)
+    ad_weights = np.bincount(ad_rows, minlength=len(webindexes))
+
+    def compute_counts(mistakes: Hypothesis) -> WordCounts:
+        parameters = apply_mistakes(Tokenization, mistakes), apply_mistakes(Counting, mistakes)
+        return counting_reference.compute_counts(*parameters)
+
+    def compute_totals(mistakes: Hypothesis) -> np.ndarray:
+        return (ad_weights @ compute_counts(mistakes).matrix)[is_compared]
+
+    def compute_difference(mistakes: Hypothesis) -> Difference:
+        errors = abs(actual_totals - compute_totals(mistakes)).tolist()
+        return Counter({word: error for word, error in zip(words, errors, strict=True) if error})
+
+    inherited_mistakes = [
+        mistake
+        for mistake in VOCABULARY_MISTAKES
+        if mistake in vocabulary_mistakes
+        and apply_mistakes(Tokenization, [mistake]) != Tokenization()
+    ]
+    candidates = list(dict.fromkeys([*COUNT_MISTAKES, *inherited_mistakes]))
+    search = MistakeSearch(candidates, compute_difference, int(actual_totals.sum()))
+    hypothesis = search.find_mistakes(frozenset(inherited_mistakes))
+    for mistake in search.sort_mistakes(hypothesis - vocabulary_mistakes):
+        problem, remedy = search.describe_mistake(mistake, hypothesis, "the counting")
+        errors = compute_totals(hypothesis) - compute_totals(hypothesis - {mistake})
+        details = describe_wrong_totals(words, errors)
+        faults.add("count_vectors.txt", "", "\n".join([problem, *details]), remedy)
+
+    expected = AdCounts(webindexes, compute_counts(hypothesis))
+    remedy = "count the tokens that Task 1 leaves in each description, and change none of them."
+    if unexplained_words:
+        remedy = "correct vocab.txt first, since the cause may be the same."
+    compare_lines(actual, expected, words, "that no known mistake explains", remedy, faults)
 
 
-def check_job_ads_counts(directory: Path, outputs: ParsedOutputFiles, faults: Faults) -> None:
-    """Each line must count the `description_words` of its ad in job_ads.txt, if that exists."""
-    if not read_header(directory / "job_ads.txt"):
-        return
-    remedy = "run task1.ipynb and then task2_3.ipynb, and take each webindex from its own ad."
-    line_numbers = {webindex: number for number, webindex in enumerate(outputs.vectors, 1)}
-    webindexes = set()
-    try:
-        for cleaned_ad in read_job_ads(directory / "job_ads.txt"):
-            webindexes.add(webindex := cleaned_ad.ad.webindex)
-            if webindex not in outputs.vectors:
-                continue
-            pairs = outputs.vectors[webindex].tolist()
-            counts = {outputs.vocabulary[index]: count for index, count in pairs}
-            if counts != Counter(cleaned_ad.description_words):
-                problem = "does not match description_words in job_ads.txt for the ad"
-                line_number = line_numbers[webindex]
-                faults.add("count_vectors.txt", line_number, problem, remedy, f"#{webindex}")
-    except UserError:
-        faults.add("job_ads.txt", "", "is incomplete or damaged", "run task1.ipynb again.")
-        return
-    if webindexes != outputs.vectors.keys():
-        faults.add("count_vectors.txt", "", "does not hold the same ads as job_ads.txt", remedy)
-
-
-COUNT_CHECKS = (check_word_totals, check_job_ads_counts)
+def _pair_rows(
+    ad_webindexes: Sequence[str], line_webindexes: Sequence[str]
+) -> tuple[Sequence[int], Sequence[int]]:
+    """Return the rows of the ads and of the lines whose totals should be equal."""
+    row_by_webindex = {webindex: row for row, webindex in enumerate(ad_webindexes)}
+    line_rows = [row for row, webindex in enumerate(line_webindexes) if webindex in row_by_webindex]
+    if len(ad_webindexes) == len(line_webindexes) or not line_rows:
+        return range(len(ad_webindexes)), range(len(line_webindexes))
+    return [row_by_webindex[line_webindexes[row]] for row in line_rows], line_rows

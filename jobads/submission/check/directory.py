@@ -4,17 +4,19 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from nbformat import NotebookNode
+
 from jobads.ads.job_ads import read_header
-from jobads.ads.stop_words import read_stop_words
 from jobads.common.errors import UserError
-from jobads.common.resources import BUNDLE_DIRECTORY, NOTEBOOK_NAMES, STOP_WORDS_FILENAME
+from jobads.common.resources import NOTEBOOK_NAMES
 from jobads.notebooks.files import load_notebook
 from jobads.notebooks.scripts import describe_script_import
-from jobads.submission.check.counts import COUNT_CHECKS
+from jobads.submission.check.content import Outputs, check_content, compare_with_files
 from jobads.submission.check.faults import Faults
-from jobads.submission.check.formats import ParsedOutputFiles, read_outputs
+from jobads.submission.check.formats import read_outputs
 from jobads.submission.check.notebooks import NOTEBOOK_CHECKS, describe_script_export
 from jobads.submission.check.quoted_numbers import describe_stale_numbers
+from jobads.submission.inputs import get_string_parameters
 
 OUTPUT_FILENAMES = ["vocab.txt", "count_vectors.txt"]
 REQUIRED_FILENAMES = OUTPUT_FILENAMES + [
@@ -31,32 +33,36 @@ def check_submission(directory: Path, expected_directory: Path | None = None) ->
     if header and header.is_sample:
         faults.notices.append("These files come from the sample ads: do not hand them in.")
 
-    fault_count = len(faults)
-    stop_words = set(header.stop_words) if header else _find_stop_words(directory)
-    outputs = read_outputs(directory, names, stop_words, faults)
-    if len(faults) == fault_count and outputs.vocabulary and outputs.vectors:
-        for check_counts in COUNT_CHECKS:
-            check_counts(directory, outputs, faults)
+    notebooks = _load_notebooks(directory, names, faults)
+    vocabulary, vectors = outputs = read_outputs(directory, names, faults)
+    if expected_directory:
+        compare_with_files(_read_expected_outputs(expected_directory, faults), outputs, faults)
+    elif vocabulary.words or vectors.webindexes:
+        parameters = get_string_parameters(notebooks["task1"]) if "task1" in notebooks else {}
+        check_content(directory, parameters, outputs, faults)
 
-    notebooks = {}
-    for path in [directory / f"{name}.ipynb" for name in NOTEBOOK_NAMES]:
-        if path.name not in names:
-            continue
-        try:
-            notebook = notebooks[path.stem] = load_notebook(path)
-        except UserError:
-            faults.add(path.name, "", "is not a notebook", "save it from Jupyter again.")
-            continue
+    for name, notebook in notebooks.items():
         for check_notebook in NOTEBOOK_CHECKS:
-            check_notebook(path, notebook, faults)
+            check_notebook(directory / f"{name}.ipynb", notebook, faults)
     if not (header and header.is_sample):  # the commentary does not describe the sample
         faults.notices += describe_stale_numbers(notebooks)
 
-    if expected_directory:
-        from jobads.submission.check.compare import compare_outputs  # imports scipy
-
-        compare_outputs(outputs, _read_expected_outputs(expected_directory, faults), faults)
     return faults
+
+
+def _load_notebooks(directory: Path, names: set[str], faults: Faults) -> dict[str, NotebookNode]:
+    """Return, by stem, those of the two notebooks that are in `names` and can be read."""
+    notebooks = {}
+    for path in [directory / f"{name}.ipynb" for name in NOTEBOOK_NAMES]:
+        if path.name in names:
+            try:
+                notebooks[path.stem] = load_notebook(path)
+            except UserError:
+                faults.add(path.name, "", "is not a notebook", "save it from Jupyter again.")
+            except OSError as error:
+                problem = f"cannot be read: {error.strerror}"
+                faults.add(path.name, "", problem, "close it elsewhere, or allow read access.")
+    return notebooks
 
 
 def _list_files(directory: Path, required_names: Sequence[str], faults: Faults) -> set[str]:
@@ -89,18 +95,12 @@ def describe_missing_file(path: Path, names: set[str]) -> str:
     return "save your notebook under this name."
 
 
-def _find_stop_words(directory: Path) -> set[str]:
-    directories = (directory, directory / "data", BUNDLE_DIRECTORY)
-    paths = [parent / STOP_WORDS_FILENAME for parent in directories]
-    return read_stop_words(next(filter(Path.is_file, paths)))
-
-
-def _read_expected_outputs(directory: Path, faults: Faults) -> ParsedOutputFiles:
+def _read_expected_outputs(directory: Path, faults: Faults) -> Outputs:
     expected_faults = Faults()
     names = _list_files(directory, OUTPUT_FILENAMES, expected_faults)
-    outputs = read_outputs(directory, names, set(), expected_faults)
-    if not (outputs.vocabulary and outputs.vectors):
+    vocabulary, vectors = read_outputs(directory, names, expected_faults)
+    if not (vocabulary.words and vectors.webindexes):
         raise UserError(f"The expected files in {directory} cannot be used:\n{expected_faults}")
     if expected_faults:
         faults.notices.append(f"The expected files have faults of their own:\n{expected_faults}")
-    return outputs
+    return vocabulary, vectors

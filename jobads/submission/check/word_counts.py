@@ -1,0 +1,58 @@
+"""A sparse matrix of counts whose columns are words."""
+
+from array import array
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import count
+
+import numpy as np
+from scipy import sparse
+
+
+@dataclass(frozen=True)
+class WordCounts:
+    """`matrix` has a row for each text, and a column for each of the distinct `words`."""
+
+    words: Sequence[str]
+    matrix: sparse.csr_array
+
+    @cached_property
+    def totals(self) -> np.ndarray:
+        """The number of occurrences of each word in all texts."""
+        return self.matrix.sum(axis=0)
+
+    def select_rows(self, rows: Sequence[int]) -> "WordCounts":
+        return WordCounts(self.words, self.matrix[np.array(rows, np.int32)])
+
+    def select_words(self, words: Sequence[str]) -> "WordCounts":
+        """Return a column for each of `words`. That of an unknown word holds zeros."""
+        columns = np.array([self._column_by_word.get(word, -1) for word in words], np.int32)
+        new_columns = np.flatnonzero(columns >= 0).astype(np.int32)
+        entries = np.ones_like(new_columns), (columns[new_columns], new_columns)
+        selection = sparse.csr_array(entries, shape=(len(self.words), len(words)))
+        return self.substitute_words(WordCounts(words, selection))
+
+    def substitute_words(self, replacements: "WordCounts") -> "WordCounts":
+        """Replace each occurrence of `self.words[i]` with the words in row i of `replacements`."""
+        return WordCounts(replacements.words, self.matrix @ replacements.matrix)
+
+    @cached_property
+    def _column_by_word(self) -> dict[str, int]:
+        return {word: column for column, word in enumerate(self.words)}
+
+
+def count_words(texts: Iterable[Iterable[str]]) -> WordCounts:
+    """Count the words of each text. Only one text's words are in memory at a time."""
+    column_by_word: dict[str, int] = defaultdict(count().__next__)
+    columns, row_starts = array("i"), array("i", [0])
+    for words in texts:
+        columns.extend(map(column_by_word.__getitem__, words))
+        row_starts.append(len(columns))
+    matrix = sparse.csr_array(
+        (np.ones(len(columns), np.int32), np.asarray(columns), np.asarray(row_starts)),
+        shape=(len(row_starts) - 1, len(column_by_word)),
+    )
+    matrix.sum_duplicates()
+    return WordCounts(list(column_by_word), matrix.copy())  # a copy frees the duplicates' memory
