@@ -12,12 +12,13 @@ def run_command(
     directory: SubmissionArgument = Path(),
     expected: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="Compare with this vocab.txt and count_vectors.txt."),
+        typer.Option(metavar="DIR", help="Take the two expected files from this directory."),
     ] = None,
 ) -> None:
-    """Find the faults that a marking script would penalise.
+    """Check that the files are right, and say which step is wrong.
 
-    Works on any solution of the brief. It reads the files and executes nothing.
+    Works on any solution of the brief. It computes the expected vocab.txt and count_vectors.txt
+    from the ads in data/, and checks the notebooks and scripts without executing them.
     """
     from jobads.submission.check.directory import check_submission
 

@@ -28,8 +28,10 @@ def write_job_ads(directory):
     return directory
 
 
+@pytest.mark.slow
 def test_a_finished_run_has_no_faults(finished_run):
-    assert get_report(finished_run.directory) == ""
+    faults = check_submission(finished_run.directory)
+    assert not faults and "168 of 168 ads are identical" in "".join(faults.notices)
 
 
 @pytest.mark.parametrize(
@@ -45,16 +47,11 @@ def test_a_finished_run_has_no_faults(finished_run):
         ({"vectors": VECTORS.replace("0:2", "0:2.0")}, "line 1: is not #webindex"),
         ({"vectors": VECTORS + "\n"}, "line 4: is blank"),
         ({"vectors": ""}, "count_vectors.txt: is empty"),
-        ({"vectors": "#10,0:2\n#20,2:3\n"}, "vocab.txt, line 2: has a word that count_vectors"),
         ({"vocab": VOCAB.replace(":0", ": 0")}, "vocab.txt, line 1: has spaces: 'audit: 0'"),
         ({"vocab": VOCAB.replace("audit:0", "apple 0")}, "line 1: is not word:index: 'apple 0'"),
         ({"vocab": "audit:1\nkpi's:2\nward:3\n"}, "line 1: breaks the numbering"),
         ({"vocab": VOCAB.replace("ward", "bank")}, "line 3: is out of alphabetical order"),
         ({"vocab": VOCAB.replace("ward", "kpi's")}, "line 3: repeats a word"),
-        ({"vocab": VOCAB.replace("ward", "the")}, "line 3: has a stop word"),
-        ({"vocab": VOCAB.replace("ward", "w")}, "line 3: has a one-letter word"),
-        ({"vocab": VOCAB.replace("audit", "Audit")}, "line 1: has capital letters"),
-        ({"vocab": VOCAB.replace("ward", "w4rd")}, "line 3: is not a token"),
         ({"vocab": "\ufeff" + VOCAB}, "line 1: starts with a byte-order mark"),
     ],
 )
@@ -76,15 +73,12 @@ def test_a_long_line_is_quoted_around_the_fault(tmp_path, faulty_pair):
     [
         (VECTORS, ""),
         ("#30,\n#20,1:1,2:3\n#10,0:2,1:1\n", ""),
-        (
-            SWAPPED_VECTORS,
-            "line 2: does not match description_words in job_ads.txt for the ad: '#10'",
-        ),
-        (VECTORS.replace("2:3", "2:2"), "line 2: does not match description_words"),
-        (VECTORS.replace("#30,\n", ""), "does not hold the same ads as job_ads.txt"),
+        (SWAPPED_VECTORS, "the line for #20 has the counts of #10"),
+        (VECTORS.replace("2:3", "2:2"), "1 line has wrong counts according to job_ads.txt (#20)"),
+        (VECTORS.replace("#30,\n", ""), "1 ad has no line (#30)"),
     ],
 )
-def test_counts_are_compared_with_job_ads(tmp_path, vectors, report):
+def test_without_ads_counts_are_compared_with_job_ads(tmp_path, vectors, report):
     faults = check_submission(write_job_ads(write_solution(tmp_path, vectors=vectors)))
     assert report in str(faults) and bool(faults) == bool(report)
 
@@ -105,6 +99,45 @@ def test_a_misnamed_file_and_the_exit_code(working_directory):
     assert result.exit_code == 1 and "rename Count_vector.txt to count_vectors" in result.stdout
 
 
+@pytest.mark.parametrize(
+    ("word", "reason"),
+    [
+        ("w4rd", "step 2's pattern gives no such token (w4rd)"),
+        ("w\x1b[2J", "step 2's pattern gives no such token (w\\x1b[2J)"),
+        ("warD", "step 3 converts to lower case (warD)"),
+        ("w", "step 4 removes single letters (w)"),
+        ("the", "step 5 removes stop words (the)"),
+    ],
+)
+def test_without_ads_a_word_that_no_ads_could_give_is_a_fault(tmp_path, word, reason):
+    faults = check_submission(write_solution(tmp_path, vocab=VOCAB.replace("ward", word)))
+    assert f"1 should be gone: {reason}" in str(faults) and len(faults) == 1
+
+
+@pytest.mark.parametrize(
+    ("vocab", "vectors"),
+    [
+        ("audit 0\nkpi's 1\nward 2\n", "10 0:2 1:1\n20 1:1 2:3\n30\n"),
+        ("0:audit\n1:kpi's\n2:ward\n", "#10:0:2.0,1:1.0\n#20:1:1.0,2:3.0\n#30:\n"),
+        ("audit\nkpi's\nward\n", "#10,{0: 2, 1: 1}\n#20,{1: 1, 2: 3}\n#30,{}\n"),
+        (
+            "('audit', 0)\n(\"kpi's\", 1)\n('ward', 2)\n",
+            "#10.0;0:2;1:1\n#20.0;1:1;2:3\n#30.0;\n",
+        ),
+    ],
+)
+def test_the_content_of_another_format_is_still_compared(tmp_path, vocab, vectors):
+    directory = write_solution(tmp_path / "actual", vocab, vectors)
+    faults = check_submission(directory, write_solution(tmp_path / "expected"))
+    assert len(faults) == 2 and "vocabulary 100.00%, counts 100.00%; 3 of 3" in faults.notices[-1]
+
+
+def test_an_unreadable_line_is_reported_and_its_ad_is_not_missing(tmp_path):
+    directory = write_solution(tmp_path / "actual", vectors=VECTORS.replace("2:3", "2:0.5"))
+    faults = check_submission(directory, write_solution(tmp_path / "expected"))
+    assert len(faults) == 1 and "1 line of count_vectors.txt" in faults.notices[0]
+
+
 def test_repeats_are_summarised(tmp_path):
     vectors = "".join(f"#{webindex},0:2,\n" for webindex in range(100))
     report = get_report(write_solution(tmp_path, vectors=vectors))
@@ -118,13 +151,17 @@ def test_repeats_are_summarised(tmp_path):
         # The top 50 by term frequency: as many words, but other ones. Shared counts: 4 of 10.
         (
             {"vocab": VOCAB.replace("ward", "work")},
-            ["missing (ward)", "not expected (work)", "1 ads have other counts (#20)"],
+            ["1 word is missing (ward).\n    1 word should be gone (work)."],
             "50.00%, counts 40.00%; 2 of 3",
         ),
         # Webindexes joined by position.
-        ({"vectors": SWAPPED_VECTORS}, ["(#10, #20)"], "16.66%; 1 of 3"),
+        (
+            {"vectors": SWAPPED_VECTORS},
+            ["2 lines have the counts of one ad under another"],
+            "16.66%; 1 of 3",
+        ),
         # Cleaning that loses a token, and an ad.
-        ({"vectors": "#10,0:2,1:1\n#20,1:1,2:2\n"}, ["(#20)", "missing (30)"], "85.71%; 1 of 3"),
+        ({"vectors": "#10,0:2,1:1\n#20,1:1,2:2\n"}, ["(#20)", "no line (#30)"], "85.71%; 1 of 3"),
     ],
 )
 def test_comparison_with_expected_files(tmp_path, files, reports, scores):
@@ -145,4 +182,7 @@ def test_any_correct_vectors_read_back_in_any_order(tmp_path_factory, ads):
     path, faults = tmp_path_factory.getbasetemp() / "vectors.txt", Faults()
     path.write_text("\n".join(lines))
     vectors = read_vectors(path, 100, faults)
-    assert not faults and {int(ad): dict(row.tolist()) for ad, row in vectors.items()} == ads
+    assert not faults and ads == {
+        int(ad): dict(row.tolist())
+        for ad, row in zip(vectors.webindexes, vectors.pairs, strict=True)
+    }

@@ -81,7 +81,7 @@ def compare_with_files(expected_outputs: Outputs, outputs: Outputs, faults: Faul
     actual, expected = _decode_vectors(vocabulary, outputs[1]), _decode_vectors(*expected_outputs)
     if actual.webindexes:
         shared_words = [word for word in vocabulary.words if word in expected_words]
-        compare_lines(actual, expected, shared_words, "by the expected file", "", faults)
+        compare_lines(actual, expected, shared_words, "according to the expected file", "", faults)
     if actual_words or actual.webindexes:
         faults.notices.append(describe_similarity(actual_words, expected_words, actual, expected))
 
@@ -100,7 +100,7 @@ def _compare_with_job_ads(path: Path, outputs: Outputs, faults: Faults) -> None:
     words = list(dict.fromkeys([*vocabulary.words, *counts.words]))
     actual, expected = _decode_vectors(vocabulary, vectors), AdCounts(webindexes, counts)
     remedy = "run task1.ipynb and then task2_3.ipynb."
-    compare_lines(actual, expected, words, "by job_ads.txt", remedy, faults)
+    compare_lines(actual, expected, words, "according to job_ads.txt", remedy, faults)
 
 
 def _choose_vocabulary(outputs: Outputs, expected_words: list[str], faults: Faults) -> Vocabulary:
@@ -109,7 +109,8 @@ def _choose_vocabulary(outputs: Outputs, expected_words: list[str], faults: Faul
     if vocabulary.words or not vectors.webindexes:
         return vocabulary
     faults.notices.append(
-        "Without the words of vocab.txt, count_vectors.txt was read with the expected vocabulary."
+        "count_vectors.txt was read with the expected vocabulary in place of vocab.txt. If your "
+        "words are other ones, the counts may be right."
     )
     return Vocabulary(expected_words, dict(enumerate(expected_words)))
 

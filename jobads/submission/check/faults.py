@@ -32,7 +32,8 @@ class Faults:
         self._occurrences[filename, problem, remedy].append((location, quote_line(line, column)))
 
     def __len__(self) -> int:
-        return sum(map(len, self._occurrences.values()))
+        """Return the number of faults. One that recurs on many lines counts once."""
+        return len(self._occurrences)
 
     def __str__(self) -> str:
         lines = []

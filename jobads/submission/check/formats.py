@@ -173,9 +173,7 @@ def _recover_vector(line: str) -> tuple[str, str | None]:
 def _note_unreadable_lines(path: Path, line_count: int, faults: Faults) -> None:
     if line_count:
         lines = format_count(line_count, "line", "lines")
-        faults.notices.append(
-            f"Not checked: the content of {lines} of {path.name}, for its format."
-        )
+        faults.notices.append(f"Could not check the content of {lines} of {path.name}.")
 
 
 def _match_lines(

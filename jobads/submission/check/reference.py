@@ -119,7 +119,7 @@ class Reference:
         token_lists = map(find_tokens, map(tokenization.clean_text, chunks))
         if tokenization.removes_stop_words_first:
             token_lists = map(self._remove_stop_words, token_lists)
-        return count_words(map(tokenization.convert_case, tokens) for tokens in token_lists)
+        return count_words(token_lists, tokenization.convert_case)
 
     def _remove_stop_words(self, tokens: list[str]) -> list[str]:
         return [token for token in tokens if token not in self.stop_words]

@@ -12,11 +12,11 @@ type Difference = Counter[str]  # by word, how far a hypothesis's output is from
 # A hypothesis that leaves a difference may match by chance. Each of its mistakes must then:
 MIN_EXPLAINED_SIZE = 5  # explain this much of the difference,
 MAX_CONTRADICTION_RATIO = 0.125  # predict little that the solution lacks, relative to that,
-MAX_UNEXPLAINED_SHARE = 0.05  # and explain more than is left, unless that is this share at most.
+MAX_UNEXPLAINED_SHARE = 0.1  # and leave at most this share of the solution's output unexplained.
 
 
 class MistakeSearch:
-    """A greedy search among `candidates`. `output_size` is in the unit of the differences."""
+    """A greedy search among `candidates`. `output_size` counts the solution's words or tokens."""
 
     def __init__(
         self,
@@ -91,7 +91,7 @@ class MistakeSearch:
             explained_size >= MIN_EXPLAINED_SIZE
             and (difference - previous_difference).total()
             <= MAX_CONTRADICTION_RATIO * explained_size
-            and difference.total() <= max(explained_size, MAX_UNEXPLAINED_SHARE * self._output_size)
+            and difference.total() <= MAX_UNEXPLAINED_SHARE * self._output_size
         )
 
 

@@ -27,7 +27,7 @@ def check_vocabulary(
         vocabulary = reference.compute_vocabulary(*parameters, actual_words)
         return Counter(vocabulary.select_words() ^ actual_words)
 
-    search = MistakeSearch(VOCABULARY_MISTAKES, compute_difference, len(expected.select_words()))
+    search = MistakeSearch(VOCABULARY_MISTAKES, compute_difference, len(actual_words))
     hypothesis = search.find_mistakes()
     frequency = Counter(
         dict(zip(expected.frequencies.words, expected.frequencies.term, strict=True))
@@ -94,7 +94,7 @@ def _add_unexplained_words(
     lines += _describe_excluded_words([word for word in words if word in actual_words], rules)
     remedy = "follow one of these words through your steps. The brief asks for no other cleaning."
     if not (rare_words | top_words).isdisjoint(words):
-        remedy += "\nYour steps 6 and 7 may be right: an earlier change alters the frequencies that they use."
+        remedy += "\nYour steps 6 and 7 may be right: an earlier change alters their input."
     faults.add("vocab.txt", "", "\n".join(lines), remedy)
 
 

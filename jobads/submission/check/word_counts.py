@@ -1,14 +1,17 @@
 """A sparse matrix of counts whose columns are words."""
 
+import sys
 from array import array
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import count
+from itertools import batched, chain, count
 
 import numpy as np
 from scipy import sparse
+
+BATCH_SIZE = 200
 
 
 @dataclass(frozen=True)
@@ -43,16 +46,22 @@ class WordCounts:
         return {word: column for column, word in enumerate(self.words)}
 
 
-def count_words(texts: Iterable[Iterable[str]]) -> WordCounts:
-    """Count the words of each text. Only one text's words are in memory at a time."""
+def count_words(
+    texts: Iterable[Sequence[str]], convert_word: Callable[[str], str] | None = None
+) -> WordCounts:
+    """Count the words of each text, after `convert_word`. `texts` is consumed in batches."""
     column_by_word: dict[str, int] = defaultdict(count().__next__)
-    columns, row_starts = array("i"), array("i", [0])
-    for words in texts:
-        columns.extend(map(column_by_word.__getitem__, words))
-        row_starts.append(len(columns))
+    columns, row_lengths = array("i"), [0]
+    for batch in batched(texts, BATCH_SIZE, strict=False):
+        row_lengths += map(len, batch)
+        words: Iterable[str] = chain.from_iterable(batch)
+        words = map(convert_word, words) if convert_word else words
+        columns.fromlist(list(map(column_by_word.__getitem__, words)))
+    row_starts = np.cumsum(row_lengths, dtype=np.int32)
     matrix = sparse.csr_array(
-        (np.ones(len(columns), np.int32), np.asarray(columns), np.asarray(row_starts)),
+        (np.ones(len(columns), np.int32), np.asarray(columns), row_starts),
         shape=(len(row_starts) - 1, len(column_by_word)),
     )
     matrix.sum_duplicates()
-    return WordCounts(list(column_by_word), matrix.copy())  # a copy frees the duplicates' memory
+    # Interning shares the words between results, and the copy frees the duplicates' memory.
+    return WordCounts(list(map(sys.intern, column_by_word)), matrix.copy())
