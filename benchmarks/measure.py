@@ -15,7 +15,9 @@ type Command = Sequence[str | Path]
 THREAD_VARIABLES = ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS")
 
 
-def measure_command(command: Command, directory: Path, limit_threads: bool = True) -> ResourceUsage:
+def measure_command(
+    command: Command, directory: Path, limit_threads: bool = True, expected_exit_code: int = 0
+) -> ResourceUsage:
     """Run `command` in `directory`, with THREAD_VARIABLES set to 1 or else unset."""
     directory.mkdir(parents=True, exist_ok=True)
     environment = {name: os.environ[name] for name in os.environ.keys() - THREAD_VARIABLES}
@@ -26,7 +28,7 @@ def measure_command(command: Command, directory: Path, limit_threads: bool = Tru
             command, cwd=directory, env=environment, stdout=subprocess.DEVNULL, stderr=stderr
         )
         usage = measure_process_tree(process)
-        if process.returncode:
+        if process.returncode != expected_exit_code:
             stderr.seek(0)
             raise SystemExit(f"{command} failed:\n{stderr.read().decode(errors='replace')}")
     return usage

@@ -4,6 +4,7 @@ import argparse
 import csv
 import filecmp
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -25,8 +26,9 @@ CORPORA = {
     "france_travail.jsonl": [],
     "imdb_reviews.csv.gz": ["--description", "text", "--category", "label"],
 }
-PARTS = ["course", "corpora", "medium", "large-run", "large", "encoder"]
+PARTS = ["course", "corpora", "medium", "large-run", "large", "check", "encoder"]
 SCRIPTS_NAME = "task1.py, task2_3.py"  # the only command that runs without a thread limit
+WRONG_CHECK_NAME = "check, wrong files"  # the only command that exits with 1
 RUN_SCRIPTS = """import subprocess, sys
 for path in sys.argv[1:]:
     subprocess.check_call([sys.executable, path])"""
@@ -68,7 +70,12 @@ class Benchmark:
         for _ in range(round_count):
             shutil.rmtree(directory / "imported", ignore_errors=True)
             measurements = {
-                name: measure_command(command, directory, limit_threads=name != SCRIPTS_NAME)
+                name: measure_command(
+                    command,
+                    directory,
+                    limit_threads=name != SCRIPTS_NAME,
+                    expected_exit_code=int(name == WRONG_CHECK_NAME),
+                )
                 for name, command in commands.items()
             }
             rounds.append((measurements, measure_command([*baseline, f"--task={task}"], directory)))
@@ -105,9 +112,26 @@ class Benchmark:
             "suggest": [*JOBADS, "suggest", "--model", "trained.skops", "--json", "ads.csv"],
             "suggest --title": [*JOBADS, "suggest", "--model=trained.skops", "--title=Staff nurse"],
         }
-        if (directory / "count_vectors.txt").exists():
-            commands["check"] = [*JOBADS, "check"]
         self.compare_commands(directory, 1, commands, round_count)
+
+    def compare_check(self, directory: Path, round_count: int, is_wrong: bool = False) -> None:
+        """Time `check` on the baseline's two files, beside our notebooks and scripts.
+
+        The wrong files have a known mistake each, and vocab.txt also has an unknown one.
+        """
+        stop_words_path = STOP_WORDS_PATH
+        if is_wrong:
+            stop_words_path = directory / "wrong_stop_words.txt"
+            stop_words_path.write_text("london nhs excel")
+        baseline_path = self.shared / "tools" / "baseline.py"
+        measure_command([sys.executable, baseline_path, "data", stop_words_path, "."], directory)
+        if is_wrong:
+            path = directory / "count_vectors.txt"
+            path.write_bytes(re.sub(rb":\d+", b":1", path.read_bytes()))
+        for path in [*ROOT.glob("task*.ipynb"), *ROOT.glob("task*.py")]:
+            shutil.copy(path, directory)
+        name = WRONG_CHECK_NAME if is_wrong else "check"
+        self.compare_commands(directory, 1, {name: [*JOBADS, "check"]}, round_count)
 
     def compare_encoder(self, directory: Path) -> None:
         command = [*JOBADS, "train", "data", "--model", "encoder.skops", "--encoder"]
@@ -134,6 +158,10 @@ class Benchmark:
                 self.compare_run(self.prepare_ads("large"), 1, is_run_only=True)
             case "large":
                 self.compare_others(self.prepare_ads("large"), self.round_count)
+            case "check":
+                self.compare_check(self.prepare_ads("course"), self.round_count, is_wrong=True)
+                for name in ["course", "large"]:
+                    self.compare_check(self.prepare_ads(name), self.round_count)
             case "encoder":
                 for name in ["course", *GROWN_SIZES]:
                     self.compare_encoder(self.prepare_ads(name))

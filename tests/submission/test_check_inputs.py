@@ -92,7 +92,7 @@ def test_an_invalid_input_is_named_and_hides_no_other_fault(tmp_path, name):
     [
         ("task1.ipynb", "tuples", "step 7 removes nothing"),
         ("count_vectors.txt", "tuples", "step 7 removes nothing"),
-        ("vocab.txt", "binary", "the counting gives 1"),
+        ("vocab.txt", "some_ads", "10 ads have no line"),
     ],
 )
 @pytest.mark.parametrize("is_deleted", [True, False])

@@ -157,8 +157,10 @@ def test_an_unknown_cell_type_is_a_fault_and_an_unknown_key_is_not(tmp_path):
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("name", ["older_export", "no_cell_ids"])
 def test_a_right_submission_gets_no_fault_notice_or_warning(name):
-    faults = check_submission(SHARED / "cases" / "submissions" / name)
-    assert (str(faults), faults.notices) == ("", [])
+    """These solutions skip step 7, so their own text files stand in for the expected ones."""
+    directory = SHARED / "cases" / "submissions" / name
+    faults = check_submission(directory, directory)
+    assert not faults and [notice.split()[0] for notice in faults.notices] == ["Similarity:"]
 
 
 @needs_shared
@@ -167,9 +169,10 @@ def test_a_right_submission_passes_after_a_run(tmp_path, name):
     source = SHARED / "cases" / "submissions" / name
     for path in filter(Path.is_file, source.rglob("*")):
         copy_file(path, tmp_path / path.relative_to(source))
-    run, check = run_jobads("run", cwd=tmp_path), run_jobads("check", cwd=tmp_path)
+    run = run_jobads("run", cwd=tmp_path)
+    check = run_jobads("check", "--expected", source, cwd=tmp_path)
     assert run.returncode == 0 and "Warning" not in run.stderr
-    *notices, verdict = check.stdout.splitlines()
+    *notices, _similarity, verdict = check.stdout.splitlines()
     assert (verdict, check.stderr) == ("Faults: none.", "")
     # These notebooks write their two text files with the platform's line ends.
     assert len(notices) == (2 if os.linesep == "\r\n" else 0)

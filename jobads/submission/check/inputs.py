@@ -11,7 +11,7 @@ from jobads.ads.sources import AdSource, open_ad_source
 from jobads.ads.stop_words import read_stop_words
 from jobads.common.errors import UserError
 from jobads.common.resources import BUNDLE_DIRECTORY, SAMPLE_DIRECTORY, STOP_WORDS_FILENAME
-from jobads.submission.inputs import choose_stop_list, find_submission_data
+from jobads.submission.inputs import choose_stop_list, choose_task1_stop_list, find_submission_data
 from jobads.submission.last_run import read_last_run
 
 
@@ -48,9 +48,10 @@ def read_stop_list(
 ) -> tuple[set[str], str]:
     """Return the stop words that a run would use, and a description of their origin."""
     name = parameters.get("STOP_WORDS_FILE", STOP_WORDS_FILENAME)
-    if not (directory / name).is_file():  # such as the temporary copy that a run made
-        name = STOP_WORDS_FILENAME
-    stop_list = choose_stop_list(source, name, directory)
+    if (directory / name).is_file():
+        stop_list = choose_task1_stop_list(source, parameters, directory)
+    else:  # the list is with the ads, or the parameter names a run's temporary copy
+        stop_list = choose_stop_list(source, STOP_WORDS_FILENAME, directory)
     # With `run --out`, the list stays in the directory of the run, and only job_ads.txt has it.
     header = read_header(directory / "job_ads.txt")
     if header and stop_list.path == BUNDLE_DIRECTORY / STOP_WORDS_FILENAME:
