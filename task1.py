@@ -64,24 +64,26 @@ TOP_WORDS = 50  # step 7
 #
 # We list the text files at any depth, since unzipping often gives `data/data/<category>/`. The
 # pattern `[!.~]` skips hidden files, whose names start with `.` or `~`. We also skip the stop list,
-# directories of temporary copies, and any made-up practice ads in `data/sample/`.
+# Jupyter's backup copies, and any made-up practice ads in `data/sample/`.
 
 # %%
 ad_files = [
     path
     for path in Path(DATA_DIR).rglob("[!.~]*.txt", case_sensitive=False, recurse_symlinks=True)
     if path.name.lower() != "stopwords_en.txt"
-    and not re.search(r"\.ipynb_checkpoints|\.jobads-", str(path).removeprefix(DATA_DIR))
+    and ".ipynb_checkpoints" not in path.parts
     and path.parent.parent != Path(DATA_DIR, "sample")
 ]
 if not ad_files:
     raise FileNotFoundError(f"No ads in {DATA_DIR}/<category>/. If they are zipped, extract them.")
 
 # %% [markdown]
-# *Our reading.* Some descriptions contain headings of their own, such as a second `Description:`.
-# Those are text. So we read fields from the top down to the description, then any further fields
-# from the bottom, and all lines in between continue the description. We clean nothing that the
-# brief does not ask for, since that would change the vocabulary.
+# *Our reading.* A field's name counts only at the start of a line. Some of the course's
+# descriptions contain `Description:` in mid-line, and that is text. Each of their fields is one
+# line, but a description typed by hand may have several. So we read fields from the top down to the
+# description, then any further fields from the bottom, and the lines in between continue the
+# description. We clean nothing that the brief does not ask for, since that would change the
+# vocabulary.
 
 
 # %%
@@ -103,7 +105,7 @@ def parse_ad(text: str, file_name: str) -> dict[str, str]:
 
 
 # %%
-parse_ad("TITLE : Baker\r\nDescription: Early starts.\r\nDescription: bread\r\nwebindex: 7", "test")
+parse_ad("Title: Baker\nDescription: Job Description: bread.\nEarly starts.\nWebindex: 7", "test")
 
 # %% [markdown]
 # An invalid file stops the notebook, because a skipped ad would change the vocabulary unnoticed.
@@ -211,11 +213,14 @@ after_step_4 = remove_words(all_words, short_words)
 # ## Step 5. Remove stop words
 #
 # *Our reading.* A token is removed only if the whole of it is on the list: `all` is removed, but
-# `all-round` is kept. The list is converted to lower case, as the tokens are.
+# `all-round` is kept. The list is converted to lower case, as the tokens are. A failed download
+# leaves an empty file or a web page in its place, so we check for both.
 
 # %%
 stop_list_text = read_text(Path(STOP_WORDS_FILE)).lower().replace("’", "'")
 stop_words = set(re.findall(r'[^\s,;"]+', stop_list_text))  # split at spaces and separators
+if not stop_words or re.search("<html|<!doctype", stop_list_text):
+    raise ValueError(f"{STOP_WORDS_FILE} is empty or is a web page: download the stop list again")
 after_step_5 = remove_words(after_step_4, stop_words)
 
 # %% [markdown]
@@ -272,8 +277,8 @@ plt.tight_layout()
 # board's footer: `www`, `jobseeking`, `originally`, `posted`. The bars on both sides of the cutoff
 # are about equally tall, so it is the brief's number, not the data, that decides where it falls.
 #
-# The rule also ignores semantics. It removes `sales`, the very name of one category, which may
-# make that category harder to recognise from descriptions in Task 3.
+# The rule also ignores semantics. It removes `sales`, the very name of one category. Section 3.6
+# of `task2_3.ipynb` measures what that costs.
 #
 # ## Step 8. Save the pre-processed ads
 #

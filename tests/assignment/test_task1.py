@@ -64,6 +64,18 @@ def test_stop_list_from_a_word_processor(data_directory):
     assert run_script("task1", TOP_WORDS=1).vocab_lines == ["part-time:0\n", "pear:1\n"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"\xef\xbb\xbf \r\n", b"<!DOCTYPE html>\n<p>the", b'\n<HTML lang="en">\nthe'],
+    ids=["empty", "blank", "doctype", "html tag"],
+)
+def test_stop_list_that_is_empty_or_a_web_page_is_rejected(data_directory, content):
+    Path("stopwords_en.txt").write_bytes(content)
+    with pytest.raises(ValueError, match=r"stopwords_en\.txt is empty or is a web page"):
+        run_script("task1", TOP_WORDS=1)
+    assert not Path("vocab.txt").exists() and not Path("job_ads.txt").exists()
+
+
 def test_tokens_equal_nltk_on_the_whole_text(data_directory):
     tokenize_text = run_script("task1", TOP_WORDS=1).tokenize_text
     tokenizer = RegexpTokenizer(r"[a-zA-Z]+(?:[-'][a-zA-Z]+)?")
@@ -152,7 +164,6 @@ def test_hidden_files_and_the_sample_are_not_read(data_directory):
         Path("data", name).parent.mkdir(parents=True, exist_ok=True)
         Path("data", name).write_bytes(b"\0")
     shutil.copytree("data/A", "data/A/.ipynb_checkpoints")
-    shutil.copytree("data/B", "data/.jobads-interrupted/B")
     run_script("task1", TOP_WORDS=1)
     assert read_saved_ads() == expected
 
