@@ -18,21 +18,26 @@
 #
 # Advertisers sometimes file a job under the wrong category, where the right candidates never see
 # it. Can the text tell us the category? We represent each description in three ways (Task 2), and
-# compare them with logistic regression and repeated 5-fold cross-validation (Task 3).
+# compare them with a linear classifier and repeated 5-fold cross-validation (Task 3).
 #
-# - **Q1. Which representation is best?** None is measurably better. Counts, unweighted FastText
-#   embeddings and TF-IDF-weighted ones all classify nearly nine in ten descriptions correctly.
-# - **Q2. Does more information help?** Adding the title to the description raises accuracy only
-#   slightly, by less than the margin of error. Adding the description to the title clearly helps.
+# - **Q1. Which representation is best?** It depends on the number of labelled ads. With five in
+#   each category, FastText embeddings beat counts by about ten points. With all our ads, counts and
+#   both embeddings classify nearly nine in ten descriptions correctly, and none is measurably
+#   better.
+# - **Q2. Does more information help?** Adding the description to the title clearly does. Adding the
+#   title to the description raises accuracy only slightly, by less than the margin of error.
 #
 # The notebook **reads** `vocab.txt` and `job_ads.txt`, both written by `task1.ipynb`, and
 # **writes** `count_vectors.txt`. The commentary describes the course's 776 ads with the default
 # parameters; the tables and figures are computed from whichever ads you give. It needs Python 3.13
-# or later, scikit-learn 1.7 or later, gensim, pandas and matplotlib.
+# or later, scikit-learn, gensim, pandas and matplotlib.
 
 # %%
 import json
 import math
+import re
+from collections.abc import Iterable
+from contextlib import redirect_stderr
 from itertools import combinations, product
 from pathlib import Path
 
@@ -43,20 +48,20 @@ import pandas as pd
 from gensim.models import FastText, KeyedVectors, Word2Vec
 from IPython.display import display
 from joblib import Parallel, cpu_count, delayed
-from scipy import sparse, stats
+from scipy import stats
 
 # %%
 from sklearn.base import BaseEstimator, clone
+from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier  # noqa: F401 (an option for CLASSIFIER)
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.linear_model import LogisticRegression
-from sklearn.metrics import classification_report
+from sklearn.linear_model import LogisticRegression  # noqa: F401 (an option for CLASSIFIER)
+from sklearn.metrics import classification_report, f1_score
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_predict
 from sklearn.pipeline import Pipeline, make_pipeline
-from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, normalize
-from sklearn.svm import LinearSVC  # noqa: F401 (an option for CLASSIFIER)
-from sklearn.utils import get_tags
+from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
+from sklearn.svm import LinearSVC
 
 plt.rcParams["text.parse_math"] = False  # a $ in a category or a title is text, not a formula
 pd.set_option("display.html.use_mathjax", False, "display.max_columns", 20)
@@ -71,14 +76,15 @@ pd.set_option("display.precision", 3, "display.max_colwidth", 100, "display.widt
 # file, or a gensim-data name such as "glove-wiki-gigaword-100", which is then downloaded.
 EMBEDDING = "fasttext"
 
-# Any scikit-learn classifier, such as LinearSVC() or RandomForestClassifier().
-CLASSIFIER = LogisticRegression(solver="newton-cg", tol=1e-3)
+# Any scikit-learn classifier that accepts sparse matrices and negative numbers, such as
+# LogisticRegression() or RandomForestClassifier(). Naive Bayes does not.
+CLASSIFIER = LinearSVC(random_state=0)
 
 OUTPUT_DIR = "."
 FOLD_COUNT = 5
 REPEAT_COUNT = 3
-LARGE_AD_COUNT = 10_000  # from this many ads on, the cross-validation is not repeated
-WORKER_COUNT = min(cpu_count(), 8)  # one process per core; each needs its own memory
+LARGE_AD_COUNT = 10_000  # from this many ads on, one repeat and a narrower window save time
+WORKER_COUNT = min(cpu_count(), 8)  # how many language models are trained at the same time
 SEED = 42
 
 # %% [markdown]
@@ -130,9 +136,10 @@ def format_count_vector(webindex: str, indices: list[int], counts: list[int]) ->
 format_count_vector("12345678", indices=[17, 4], counts=[1, 2])
 
 # %%
+rows = count_vectors.tolil()  # this format lists each row's non-zero indices and values
 with open(output_dir / "count_vectors.txt", "w", encoding="utf-8", newline="\n") as file:
-    for webindex, row in zip(ads["webindex"], count_vectors, strict=True):
-        file.write(format_count_vector(webindex, row.indices.tolist(), row.data.tolist()))
+    for webindex, indices, counts in zip(ads["webindex"], rows.rows, rows.data, strict=True):
+        file.write(format_count_vector(webindex, indices, counts))
 
 # %% [markdown]
 # ### 2.2 The language model: FastText
@@ -142,35 +149,36 @@ with open(output_dir / "count_vectors.txt", "w", encoding="utf-8", newline="\n")
 #
 # We choose FastText, trained on the ads, for three reasons. It learns domain abbreviations such as
 # `rgn` (registered general nurse), which a general-purpose model may know in another sense. It
-# builds each vector partly from character n-grams, so a rare word borrows from frequent words that
-# are spelt alike. And it needs no download.
+# builds each vector partly from character n-grams, so it can give a vector to a word that it never
+# saw, as Q2 needs for the titles. And it needs no download.
 #
-# gensim's defaults are meant for millions of tokens, far more than we have. We chose the settings
-# below in trials on these same ads, which may make our scores slightly optimistic.
+# gensim's defaults are meant for millions of tokens, and we have 81,205. The table gives our
+# settings, and section 3.5 tests them against the defaults.
 #
-# | Setting | gensim's default | Our reasoning |
+# | Our setting | gensim's default | Reason |
 # | :-- | :-- | :-- |
 # | skip-gram, window of 20 | CBOW, 5 | a wide context groups words by *topic*, not by grammar |
-# | learning rate `alpha=0.09` | `0.025` | larger steps make up for a short training |
 # | 32 dimensions | 100 | little text supports few parameters |
-# | 1 negative sample | 5 | the wide window already gives many word pairs, and this trains faster |
+# | 1 negative sample | 5 | the wide window already gives many word pairs |
+# | 2 epochs, `alpha=0.09` | 5, `alpha=0.025` | a higher learning rate lets the training be short |
+# | 6-grams, in 20,000 buckets | 3- to 6-grams | short n-grams link unrelated words |
 # | minimum count of 1 | 5 | Task 1 has already chosen the words |
-# | 6-grams in fewer buckets | 3- to 6-grams | short n-grams link unrelated words |
 # | 1 worker thread and a seed | 3 threads | the only way to make gensim repeatable |
 #
-# We shuffle the ads, and train for as many epochs as it takes to read `TRAINING_TOKEN_COUNT`
-# tokens, up to 30. That is two epochs over our descriptions, and one over a large collection.
-# gensim trains on only the first 10,000 tokens of an ad, a limit that none of ours comes near.
+# The number of epochs follows from the amount of text: we train until the model has read
+# `TRAINING_TOKEN_COUNT` tokens, for at most 30 epochs.
 
 # %%
 WORD2VEC_SETTINGS = {"sg": 1, "window": 20, "alpha": 0.09, "vector_size": 32, "negative": 1}
 NGRAM_SETTINGS = {"min_n": 6, "max_n": 6, "bucket": 20_000}  # FastText only
 TRAINING_TOKEN_COUNT = 120_000
+if len(ads) >= LARGE_AD_COUNT:
+    WORD2VEC_SETTINGS["window"] = 8
 
 
 def train_word_vectors(name: str, texts: pd.Series) -> KeyedVectors:
-    """Train "fasttext" or "word2vec", on the first 10,000 tokens of each text."""
-    sentences = [text.split() for text in texts.sample(frac=1, random_state=SEED)]
+    """Train "fasttext" or "word2vec". gensim reads the first 10,000 tokens of each text."""
+    sentences = [text.split() for text in texts.sample(frac=1, random_state=SEED)]  # shuffled
     epochs = min(30, math.ceil(TRAINING_TOKEN_COUNT / sum(map(len, sentences))))
     settings = {"min_count": 1, "epochs": epochs, "workers": 1, "seed": SEED} | WORD2VEC_SETTINGS
     if name == "word2vec":
@@ -179,55 +187,65 @@ def train_word_vectors(name: str, texts: pd.Series) -> KeyedVectors:
 
 
 # %% [markdown]
-# **Optional, and not used by default.** The brief also allows a pretrained model, which is loaded
-# instead of trained. A word2vec file starts with a line that holds two sizes, and a GloVe file
-# lacks that line. Such models are large, so we keep only the vectors of our own words.
+# The brief also allows a pretrained model, which is loaded instead of trained. We do not use one by
+# default. A word2vec file starts with a line that holds two sizes, and a GloVe file lacks that
+# line.
 
 
 # %%
-def load_embedding(source: str, words: set[str]) -> KeyedVectors | str:
-    """Return the pretrained vectors of `words`, or the name of the model to train."""
+def load_embedding(source: str) -> KeyedVectors | str:
+    """Return pretrained vectors, or the name of the model to train."""
     if source.lower() in ("fasttext", "word2vec"):
         return source.lower()
     if "." not in source and not Path(source).exists():
-        return gensim.downloader.load(source).vectors_for_all(sorted(words))
+        return gensim.downloader.load(source)
     with gensim.utils.open(source, "rb") as file:
         has_header = len(file.readline().split()) == 2
     is_binary = ".bin" in Path(source).suffixes
-    vectors = KeyedVectors.load_word2vec_format(source, binary=is_binary, no_header=not has_header)
-    return vectors.vectors_for_all(sorted(words))
+    return KeyedVectors.load_word2vec_format(source, binary=is_binary, no_header=not has_header)
 
 
-def get_word_vectors(embedding: KeyedVectors | str, texts: pd.Series) -> KeyedVectors:
-    """Return pretrained vectors as they are, or else train the named model on `texts`."""
-    return train_word_vectors(embedding, texts) if isinstance(embedding, str) else embedding
+def get_word_vectors(embedding: KeyedVectors | str, texts: pd.Series, words: list) -> KeyedVectors:
+    """Return the vectors of `words`, from pretrained vectors or a model trained on `texts`."""
+    model = train_word_vectors(embedding, texts) if isinstance(embedding, str) else embedding
+    return model.vectors_for_all(words)  # omits the words for which the model has no vector
 
 
 # %% [markdown]
-# Task 2 considers only the descriptions, so the model learns from no other text.
+# The model learns from the descriptions alone. Afterwards we ask it for the vectors of the
+# vocabulary, and also of the titles' words.
 
 # %%
-word_vectors = get_word_vectors(load_embedding(EMBEDDING, set(vocabulary)), descriptions)
-print(f"{len(word_vectors):,} of the {len(vocabulary):,} words in vocab.txt have a vector")
+embedding = load_embedding(EMBEDDING)
+title_words = {word for text in ads["title_words"] for word in text.split()}
+with redirect_stderr(None):  # gensim prints a false error whenever a dot product is exactly -1
+    word_vectors = get_word_vectors(embedding, descriptions, sorted({*vocabulary, *title_words}))
+coverage = np.mean([word in word_vectors for word in vocabulary])
+print(f"{coverage:.1%} of the words in vocab.txt have a vector")
 
 # %% [markdown]
 # Do the vectors make sense? We list the nearest neighbours of one word from each category, among
-# the most frequent words, whose vectors are the best trained.
+# the most frequent words, whose vectors are the best trained. The last, `sales`, is a harder test:
+# Task 1 removed it from the descriptions, so the model never saw it.
 
 # %%
+EXAMPLE_WORDS = ["accountant", "engineer", "nurse", "sales"]
 word_totals = pd.Series(np.ravel(count_vectors.sum(axis=0)), index=vocabulary)
-frequent_vectors = word_vectors.vectors_for_all(word_totals.nlargest(1000).index)
+frequent_vectors = word_vectors.vectors_for_all([*EXAMPLE_WORDS, *word_totals.nlargest(1000).index])
 neighbours = {
     word: ", ".join(neighbour for neighbour, _ in frequent_vectors.most_similar(word, topn=8))
-    for word in ["accountant", "engineer", "nurse", "commission"]
+    for word in EXAMPLE_WORDS
     if word in frequent_vectors
 }
 pd.Series(neighbours, name="nearest words", dtype=object).to_frame()
 
 # %% [markdown]
-# The model never saw the categories, yet it groups these words by topic. It places
-# `accountant` among words of finance, `nurse` among words of health care, and `commission`
-# beside `uncapped`. `engineer` is next to `engineers`, which counts would keep apart.
+# The model never saw the categories, yet it groups these words by topic: `accountant` among words
+# of finance, `nurse` among words of health care, and `engineer` next to `engineers`, which counts
+# would keep apart. It also places `sales` beside `telesales`, with which it shares the 6-gram
+# `sales>` (`>` marks the end of a word). word2vec would have no vector for it. Such a guess is only
+# as good as the spelling: a new word that shares no 6-gram with a known one gets a meaningless
+# vector.
 #
 # ### 2.3 Unweighted and TF-IDF-weighted document embeddings
 #
@@ -241,8 +259,7 @@ pd.Series(neighbours, name="nearest words", dtype=object).to_frame()
 #
 # We average rather than sum, so that an ad's length does not matter. `TfidfVectorizer` computes
 # both kinds of weights, and `norm="l1"` divides them by their sum. One matrix product with the
-# word vectors then gives all the embeddings. Only the words that the model has stored count: we do
-# not ask FastText to guess vectors for others. An ad with no such word gets the zero vector.
+# word vectors then gives all the embeddings.
 
 
 # %%
@@ -276,9 +293,9 @@ pd.DataFrame({name: matrix.shape for name, matrix in features.items()}, index=["
 # first ad's three representations, with the counts decoded through the vocabulary.
 
 # %%
-first_counts = count_vectors[0]
+first_counts = pd.Series(count_vectors[:1].toarray()[0], index=vocabulary)
 print(ads["title"][0])
-print("count:", {vocabulary[i]: int(first_counts[0, i]) for i in first_counts.indices[:6]})
+print("count:", first_counts[first_counts > 0].head(6).to_dict())
 for name in ["unweighted", "weighted"]:
     print(f"{name}:", features[name][0, :6].round(2))
 
@@ -318,62 +335,52 @@ _ = ax.legend(largest_categories, bbox_to_anchor=(1, 1))
 
 # %% [markdown]
 # Even in two dimensions, Healthcare_Nursing and Engineering each have a region of their own.
-# Accounting_Finance and Sales lie closest together and overlap, so we expect a classifier to
-# confuse those two most. It will have all 32 dimensions to work with, not only these two.
+# Sales has none: it overlaps Accounting_Finance and the edge of Engineering, so we expect it to be
+# the hardest category. A classifier will have all 32 dimensions to work with, not only these two.
 #
 # ## Task 3. Job advertisement classification
 #
 # ### 3.1 The folds
 #
-# We use stratified 5-fold cross-validation, with the same folds for every model. One split can
-# favour a model by luck, so we repeat it three times, each with a new shuffle.
-#
-# Job boards often repost an ad, and a copy among the training ads would leak the test ad's
-# category. So ads with the same cleaned description (or the same original text, if nothing is left
-# of it) form a *group*, which stays in one fold. A category needs five groups to appear in every
-# fold; smaller categories are left out of Task 3.
+# Job boards often repost an ad, and a copy among the training ads would give away a test ad's
+# category. So we keep one ad for each cleaned description. A category also needs five ads, to
+# appear in every fold. A missing title becomes a placeholder word, so that every model has an
+# input.
 
 # %% tags=["headline", "precondition"]
-groups = [ad.description_words or ad.title + ad.description for ad in ads.itertuples()]
-grouped_ads = ads.assign(group=groups)
-category_sizes = grouped_ads.drop_duplicates("group")["category"].value_counts()
-large_categories = category_sizes.index[category_sizes >= FOLD_COUNT]
-eligible_ads = grouped_ads[ads["category"].isin(large_categories)]
-
-if small_categories := sorted(set(ads["category"]) - set(large_categories)):
+unique_ads = ads.drop_duplicates("description_words")
+category_sizes = unique_ads["category"].map(unique_ads["category"].value_counts())
+eligible_ads = unique_ads[category_sizes >= FOLD_COUNT].reset_index(drop=True)
+labels = eligible_ads["category"]
+if small_categories := sorted(set(ads["category"]) - set(labels)):
     print(f"Left out of Task 3, with fewer than {FOLD_COUNT} different ads:", small_categories)
-if len(large_categories) < 2:
+if labels.nunique() < 2:
     raise ValueError(f"Task 3 needs two categories of at least {FOLD_COUNT} different ads")
 
+title_count = eligible_ads["title_words"].ne("").sum()
+print(f"Task 3 uses {len(eligible_ads):,} different ads, of which {title_count:,} have a title")
+eligible_ads["title_words"] = eligible_ads["title_words"].replace("", "<untitled>")
+
 # %% [markdown]
-# We split the groups, and record the row numbers of each fold's training ads and test ads.
+# All 776 of the course's ads take part. We use stratified 5-fold cross-validation, with the same
+# folds for every model. One split can favour a model by luck, so we repeat it three times, each
+# with a new shuffle. A fold is a pair: the row numbers of its training ads, and those of its test
+# ads.
 
 # %% tags=["headline"]
-unique_ads = eligible_ads.drop_duplicates("group")
-repeat_count = REPEAT_COUNT if len(eligible_ads) < LARGE_AD_COUNT else 1
+repeat_count = REPEAT_COUNT if len(ads) < LARGE_AD_COUNT else 1
 splitter = RepeatedStratifiedKFold(n_splits=FOLD_COUNT, n_repeats=repeat_count, random_state=SEED)
-folds = []
-for _, test_rows in splitter.split(unique_ads, unique_ads["category"]):
-    is_test = eligible_ads["group"].isin(unique_ads["group"].iloc[test_rows])
-    folds.append((np.flatnonzero(~is_test), np.flatnonzero(is_test)))
-
-baseline = eligible_ads["category"].value_counts(normalize=True).max()
-print(f"{repeat_count} x {FOLD_COUNT} folds of {len(unique_ads):,} different ads")
+folds = list(splitter.split(eligible_ads, labels))
+baseline = labels.value_counts(normalize=True).max()
+print(f"{repeat_count} x {FOLD_COUNT} folds")
 print(f"Baseline accuracy, always guessing the largest category: {baseline:.3f}")
 
 # %% [markdown]
-# The course's ads have no exact copies and no small category, so all 776 take part. The baseline to
-# beat is 0.298.
-#
 # ### 3.2 The models
 #
-# **The classifier.** Logistic regression suits sparse and dense features alike, and its
-# coefficients can be read. Every model uses the same one, so only the features differ.
-#
-# **The text.** For Q2, a model reads the title, the description, or both. Each column of the ads
-# gets its own vocabulary and word vectors, so a title model has never seen a description. For
-# *both*, we put the two columns' features side by side: in one joined text, the title would be only
-# a few tokens among a hundred.
+# **The text.** A model reads the title, the description, or both. For *both*, we put the two
+# columns' features side by side: in one joined text, the title would be only a few tokens among a
+# hundred.
 
 # %%
 TEXTS = {
@@ -381,105 +388,74 @@ TEXTS = {
     "description": ["description_words"],
     "both": ["title_words", "description_words"],
 }
-title_count = eligible_ads["title_words"].ne("").sum()
-if title_count <= len(eligible_ads) / 2:  # Q2 needs a title on most ads
-    del TEXTS["title"], TEXTS["both"]
-
-
-def get_text_columns() -> list[str]:
-    """Return each column of the ads that `TEXTS` uses, once."""
-    return sorted({column for columns in TEXTS.values() for column in columns})
-
 
 # %% [markdown]
-# **Equal scaling.** From the embeddings we subtract the training ads' mean, since a part that all
-# ads share cannot separate them. We then scale each column's vector to length 1, so that a long ad
-# weighs no more than a short one, and a title as much as a description. Finally we scale the joined
-# vector to the same length for every model, so that the classifier's regularisation treats them all
-# alike. Longer vectors weaken that regularisation; we chose a length of 3 in the trials.
-
-# %%
-VECTOR_LENGTH = 3
-
-
-def build_features(transformer: Pipeline, training_texts: pd.Series, test_texts: pd.Series) -> list:
-    """Fit `transformer` on the training texts. Return the scaled training and test features."""
-    training, test = transformer.fit_transform(training_texts), transformer.transform(test_texts)
-    if not sparse.issparse(training):
-        training, test = training - training.mean(axis=0), test - training.mean(axis=0)
-    return [normalize(training), normalize(test)]
-
-
-def join_features(matrices: list) -> np.ndarray | sparse.csr_matrix:
-    """Return the feature matrices side by side, with each row scaled to VECTOR_LENGTH."""
-    joined = sparse.hstack(matrices) if sparse.issparse(matrices[0]) else np.hstack(matrices)
-    return VECTOR_LENGTH * normalize(joined)
-
-
-# %% [markdown]
-# Logistic regression accepts any features. Some other classifiers, such as naive Bayes, reject
-# sparse matrices or negative numbers, so we look up what `CLASSIFIER` accepts before we train it.
+# **The pipeline.** A `ColumnTransformer` gives each column its own copy of the representation.
+# `Normalizer` then scales each vector to length 1, so that a long ad weighs no more than a short
+# one, and a title as much as a description.
+#
+# **The classifier** is a linear support vector machine (SVM). Like logistic regression, it learns
+# one coefficient for each feature and category, so it suits sparse and dense features alike, and
+# can be read. Its default regularisation suits vectors of length 1, so we tune nothing. Every model
+# uses the same classifier, and only the features differ.
 
 
 # %%
-def fit_classifier(classifier: BaseEstimator, features: np.ndarray, labels: pd.Series) -> Pipeline:
-    """Return a trained copy of `classifier`, after any conversion that its input needs."""
-    accepted_input, steps = get_tags(classifier).input_tags, []
-    if sparse.issparse(features) and not accepted_input.sparse:
-        steps.append(FunctionTransformer(lambda matrix: matrix.toarray()))
-    if accepted_input.positive_only and features.min() < 0:
-        steps.append(MinMaxScaler(clip=True))  # maps each feature to the range 0 to 1
-    return make_pipeline(*steps, clone(classifier)).fit(features, labels)
+def build_model(
+    text: str,
+    representation: str,
+    word_vectors: KeyedVectors,
+    classifier: BaseEstimator = CLASSIFIER,
+) -> Pipeline:
+    """Return an untrained pipeline that takes a table of ads and predicts their categories."""
+    vectorizer = make_pipeline(REPRESENTATIONS[representation](word_vectors), Normalizer())
+    columns = ColumnTransformer([(column, vectorizer, column) for column in TEXTS[text]])
+    return make_pipeline(columns, clone(classifier))
 
 
 # %% [markdown]
-# **Avoiding data leakage.** The embeddings of Task 2 were learned from every ad, so scoring them
-# would be optimistic. `score_fold` learns the word vectors, the IDF and the scaling again from one
-# fold's training ads alone. It then scores every combination of text and representation by its
-# **accuracy**, the share of the test ads that it classifies correctly.
+# **Avoiding data leakage.** The word vectors of Task 2 were learned from every ad, test ads
+# included. So each fold gets its own language model, trained in the same way on its training
+# descriptions alone, and uses it for both texts. Looking up a test ad's word in the finished model
+# leaks nothing. This is the slow step, so joblib trains several folds at the same time.
 
 
 # %%
-def score_fold(ads: pd.DataFrame, fold: tuple, classifier: object, embedding: object) -> list:
-    """Return (text, representation, accuracy) for every model on one fold."""
-    training_ads, test_ads = (ads.iloc[rows] for rows in fold)
-    scores, training, test = [], {}, {}
-    for column in get_text_columns():
-        word_vectors = get_word_vectors(embedding, training_ads[column])
-        for name, create in REPRESENTATIONS.items():
-            matrices = build_features(create(word_vectors), training_ads[column], test_ads[column])
-            training[name, column], test[name, column] = matrices
-    for text, name in product(TEXTS, REPRESENTATIONS):
-        training_features = join_features([training[name, column] for column in TEXTS[text]])
-        test_features = join_features([test[name, column] for column in TEXTS[text]])
-        model = fit_classifier(classifier, training_features, training_ads["category"])
-        scores.append((text, name, model.score(test_features, test_ads["category"])))
-    return scores
+def train_fold_vectors(embedding: KeyedVectors | str) -> list[KeyedVectors]:
+    """Return each fold's vectors of all the words in `TEXTS`."""
+    columns = sorted({column for columns in TEXTS.values() for column in columns})
+    words = sorted({word for text in eligible_ads[columns].stack() for word in text.split()})
+    texts = eligible_ads["description_words"]
+    jobs = [delayed(get_word_vectors)(embedding, texts[training], words) for training, _ in folds]
+    with redirect_stderr(None):
+        return Parallel(WORKER_COUNT, prefer="threads")(jobs)
 
+
+fold_vectors = train_fold_vectors(embedding)
 
 # %% [markdown]
-# The folds are independent of each other, so joblib scores them side by side on the computer's
-# cores. The result is one long table, with a row for each fold and model.
+# Now we fit every model on each fold's training ads, and score it by its **accuracy**, the share of
+# the test ads that it classifies correctly. The result has a row for each fold and model.
 
 
 # %%
-def cross_validate_models(classifier: BaseEstimator, embedding_source: str) -> pd.DataFrame:
-    """Return the accuracy of every text and representation on every fold."""
-    columns = get_text_columns()
-    data = eligible_ads[[*columns, "category"]]
-    words = {word for column in columns for text in data[column] for word in text.split()}
-    embedding = load_embedding(embedding_source, words)
-    jobs = [delayed(score_fold)(data, fold, classifier, embedding) for fold in folds]
-    worker_count = min(WORKER_COUNT, math.ceil(250_000 / len(data)))  # each holds all the ads
-    table = []
-    for index, scores in enumerate(Parallel(worker_count)(jobs)):
+def cross_validate_models(
+    classifier: BaseEstimator, texts: Iterable[str], folds: list, fold_vectors: list
+) -> pd.DataFrame:
+    """Return the accuracy of each of `texts` in each representation, on each fold."""
+    scores = []
+    for index, (training, test) in enumerate(folds):
         repeat, fold = divmod(index, FOLD_COUNT)
-        table += [(repeat + 1, fold + 1, *score) for score in scores]
-    return pd.DataFrame(table, columns=["repeat", "fold", "text", "representation", "accuracy"])
+        for text, representation in product(texts, REPRESENTATIONS):
+            model = build_model(text, representation, fold_vectors[index], classifier)
+            model.fit(eligible_ads.iloc[training], labels[training])
+            accuracy = model.score(eligible_ads.iloc[test], labels[test])
+            scores.append((repeat + 1, fold + 1, text, representation, accuracy))
+    return pd.DataFrame(scores, columns=["repeat", "fold", "text", "representation", "accuracy"])
 
 
 # %%
-fold_scores = cross_validate_models(CLASSIFIER, EMBEDDING)
+fold_scores = cross_validate_models(CLASSIFIER, TEXTS, folds, fold_vectors)
 fold_scores.head(3)
 
 # %% [markdown]
@@ -494,91 +470,123 @@ q1_accuracy = q1_scores.groupby("representation", sort=False)["accuracy"].agg(["
 display(q1_accuracy.rename_axis("Q1: accuracy"))
 
 # %% [markdown]
-# All three are far above the baseline, and the gaps between them are small beside the variation
-# between folds. **Are those gaps more than chance?**
+# All three are far above the baseline of 0.298, and the gaps between them are small beside the
+# variation between folds. **Are those gaps more than chance?**
 #
-# Some folds are harder than others for every model. So we compare two models fold by fold, and
-# subtract their accuracies. `subtract_scores` does that for every pair of values in one column,
-# such as every pair of representations, with everything else held equal.
-
-
-# %%
-def subtract_scores(scores: pd.DataFrame, column: str) -> pd.DataFrame:
-    """Return differences in percentage points: a row for each fold, a column for each pair."""
-    other_columns = list(scores.columns.drop(["repeat", "fold", "accuracy", column]))
-    differences = {}
-    for first, second in combinations(scores[column].unique(), 2):
-        for other_values, rows in scores.groupby(other_columns, sort=False):
-            accuracy = rows.pivot(index=["repeat", "fold"], columns=column, values="accuracy")
-            label = f"{second} vs {first} ({', '.join(other_values)})"
-            differences[label] = 100 * (accuracy[second] - accuracy[first])
-    return pd.DataFrame(differences)
-
-
-# %% [markdown]
-# We then give each mean difference a 95% confidence interval, and call it **significant** if the
-# interval excludes zero. An ordinary t-test would be overconfident, for two reasons.
+# Some folds are harder than others for every model, so we subtract two models' scores fold by fold.
+# We give the mean difference a 95% confidence interval, and call it **significant** if the interval
+# excludes zero. An ordinary t-test would be overconfident, for two reasons.
 #
 # - The $n$ folds share most of their training ads, so they are not independent. The **corrected
 #   resampled t-test** (Nadeau and Bengio, 2003) therefore multiplies the differences' variance not
 #   by $1/n$, but by $1/n + n_\text{test}/n_\text{train}$. With five folds that ratio is $1/4$.
 # - The more pairs we compare, the likelier it is that one differs by luck. The **Bonferroni
-#   correction** shares the permitted error rate equally among all the pairs in a table. That widens
-#   each interval, so that the 95% holds for all of them together.
+#   correction** shares the permitted error rate equally among the rows of a table. That widens each
+#   interval, so that the 95% holds for all of them together.
 
 # %%
 CONFIDENCE = 0.95
 
 
-def compare_models(scores: pd.DataFrame, column: str) -> pd.DataFrame:
-    """Return the mean difference and its confidence interval for each pair in `column`."""
-    differences = subtract_scores(scores, column)
+def compute_intervals(differences: pd.DataFrame) -> pd.DataFrame:
+    """Return each column's mean and its interval, in percentage points. Each row is one fold."""
     fold_count, pair_count = differences.shape
     standard_error = np.sqrt(differences.var() * (1 / fold_count + 1 / (FOLD_COUNT - 1)))
     error_rate = (1 - CONFIDENCE) / pair_count
     margin = stats.t.ppf(1 - error_rate / 2, df=fold_count - 1) * standard_error
     mean = differences.mean()
     table = pd.DataFrame({"difference (points)": mean, "low": mean - margin, "high": mean + margin})
-    return table.round(1).assign(significant=mean.abs() > margin)
-
-
-# %%
-def plot_differences(table: pd.DataFrame, title: str) -> None:
-    """Draw each difference from `compare_models` as a point, and its interval as a line."""
-    ax = plt.figure(figsize=(8, 1.3 + 0.3 * len(table)), layout="constrained").subplots()
-    ax.hlines(table.index, table["low"], table["high"], color="#0072B2")
-    ax.plot(table["difference (points)"], table.index, "o", color="#0072B2")
-    ax.axvline(0, color="#666666", linestyle="--")
-    ax.set(title=title, ylim=(len(table) - 0.5, -0.5))
-    ax.set_xlabel(f"difference in accuracy (points), with Bonferroni {CONFIDENCE:.0%} interval")
+    return (100 * table).round(1).assign(significant=mean.abs() > margin)
 
 
 # %% [markdown]
-# Now we can compare the three representations, pair by pair.
+# `compare_models` applies this to every pair of values in one column of the scores, such as every
+# pair of representations, with everything else held equal.
+
+
+# %%
+def compare_models(scores: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Return the difference in accuracy, with its interval, for each pair of values in `column`."""
+    other_columns = list(scores.columns.drop(["repeat", "fold", "accuracy", column]))
+    differences = {}
+    for first, second in combinations(scores[column].unique(), 2):
+        for other_values, rows in scores.groupby(other_columns, sort=False):
+            accuracy = rows.pivot(index=["repeat", "fold"], columns=column, values="accuracy")
+            label = f"{second} vs {first} ({', '.join(other_values)})"
+            differences[label] = accuracy[second] - accuracy[first]
+    return compute_intervals(pd.DataFrame(differences))
+
 
 # %% tags=["headline"]
 q1_differences = compare_models(q1_scores, "representation")
 display(q1_differences)
 
+# %% [markdown]
+# Every interval includes zero, so with all the labels we can name no winner.
+#
+# **Does that still hold with fewer labels?** A new job site would start with few ads whose category
+# someone has checked. A **learning curve** shows how accuracy grows with their number. We keep each
+# fold's test ads, and give the classifier only a random few of its training ads.
+#
+# The fold's word vectors stay as they are. So the embeddings have also learned from the
+# *unlabelled* descriptions of the other training ads, which counts cannot use. That is their
+# purpose, and it is realistic, since text is cheap and checked labels are not.
+
+
 # %%
-plot_differences(q1_differences, "Q1: Is one representation better than another?")
+def limit_training_ads(ads_per_category: int) -> list:
+    """Return the folds, with a random `ads_per_category` training ads from each category."""
+    generator = np.random.default_rng(SEED)
+    small_folds = []
+    for training, test in folds:
+        shuffled_ads = eligible_ads.iloc[generator.permutation(training)]
+        small_folds.append((shuffled_ads.groupby("category").head(ads_per_category).index, test))
+    return small_folds
+
+
+# %%
+curve_parts = []
+for size in [5, 10, 20, 40]:
+    small_folds = limit_training_ads(size)
+    scores = cross_validate_models(CLASSIFIER, ["description"], small_folds, fold_vectors)
+    curve_parts.append(scores.assign(labelled=f"{size} per category"))
+curve_scores = pd.concat([*curve_parts, q1_scores.assign(labelled="all")]).drop(columns="text")
+curve_accuracy = curve_scores.pivot_table("accuracy", "labelled", "representation", sort=False)
+curve_accuracy
+
+# %%
+REPRESENTATION_COLOURS = ["#999999", "#56B4E9", "#D55E00", "#F0E442"]
+ax = curve_accuracy.plot(style=["s-", "o-", "x:"], color=REPRESENTATION_COLOURS, figsize=(8, 4.5))
+ax.set_xticks(range(len(curve_accuracy)), curve_accuracy.index)
+ax.axhline(baseline, color="black", linestyle="--", label="baseline: largest category")
+ax.set(title="Q1: Which representation needs the fewest labelled ads?")
+ax.set(xlabel="labelled training ads", ylabel="mean accuracy on descriptions")
+_ = ax.legend(loc="center right")
 
 # %% [markdown]
-# **Answer to Q1: no representation is measurably better than the others.** All three classify
-# nearly nine in ten descriptions correctly, about three times the baseline: in this run, 0.886 for
-# counts, 0.883 for the unweighted embedding and 0.881 for the weighted one. In the figure, every
-# point lies close to the dashed line and every interval crosses it, so the order of the means may
-# be chance, and we name no winner. That does not prove the three equal: the intervals leave room
-# for a difference of a few points, which only more ads could settle.
+# The two embeddings' curves nearly coincide, so we test the simpler, unweighted one against counts.
+
+# %% tags=["headline"]
+is_compared = curve_scores["representation"].isin(["count", "unweighted"])
+curve_differences = compare_models(curve_scores[is_compared], "representation")
+display(curve_differences.rename_axis("Q1: by the number of labelled ads"))
+
+# %% [markdown]
+# **Answer to Q1: an embedding when labels are scarce, and any of the three when they are not.**
 #
-# **A likely explanation.** Counts keep every word apart, so one word such as `ledger` can decide,
-# but its coefficient must be learned from the few ads that use it. Embeddings pool the evidence of
-# related words, but averaging dilutes a single decisive word. These effects may offset each other.
-# TF-IDF weighting is meant to suppress uninformative frequent words, but Task 1 has already removed
-# the most frequent, which may be why it changes so little.
+# - With 5 labelled ads in each category, both embeddings already classify over four in five
+#   descriptions correctly. They lead counts by about ten points, which is significant. Counts need
+#   about four times as many labels to do as well.
+# - The lead shrinks as labels are added. With 40 in each category it is no longer significant.
+# - With all the training ads, counts score 0.889, and the embeddings are within about a point of
+#   that: three times the baseline. The intervals still allow a difference of a few points either
+#   way.
+# - TF-IDF weighting makes no measurable difference. It is meant to suppress uninformative frequent
+#   words, and Task 1 has already removed the most frequent.
 #
-# **What to use.** Counts, for practical reasons: they need no language model, and their
-# coefficients can be read. Where the number of features matters, an embedding needs only 32.
+# **Why.** Counts have a coefficient for every word, and can learn it only from labelled ads that
+# use the word. An embedding already places `rgn` beside `nurse` (section 2.2), so a label for one
+# teaches the classifier about the other. With enough labels, counts have met both words anyway.
 #
 # ### 3.4 Q2: Does more information provide higher accuracy?
 #
@@ -588,95 +596,222 @@ plot_differences(q1_differences, "Q1: Is one representation better than another?
 q2_accuracy = fold_scores.pivot_table("accuracy", "text", "representation", sort=False)
 display(q2_accuracy.rename_axis(index="Q2: mean accuracy", columns=None))
 
+# %%
+q2_std = fold_scores.pivot_table("accuracy", "text", "representation", aggfunc="std", sort=False)
+ax = q2_accuracy.plot.bar(yerr=q2_std, color=REPRESENTATION_COLOURS, rot=0, figsize=(8, 4))
+ax.axhline(baseline, color="black", linestyle="--", label="baseline")
+ax.set(title="Q2: Does more text give higher accuracy?", ylim=(0, 1))
+ax.set(xlabel="text", ylabel="accuracy (mean ± standard deviation)")
+_ = ax.legend(bbox_to_anchor=(1, 1))
+
+# %% [markdown]
+# The three representations show the same order: the title alone is weakest, and both texts are
+# best. Even the title's few words are far above the baseline. The embeddings read titles about as
+# well as counts do, although their language model learned from descriptions alone.
+#
+# The brief lets us answer with one representation. We test the differences for counts, the
+# simplest.
+
 # %% tags=["headline"]
-if len(TEXTS) > 1:
-    q2_differences = compare_models(fold_scores, "text")
-    display(q2_differences)
-else:
-    print(f"Q2 cannot be answered: {title_count:,} of the {len(eligible_ads):,} ads have a title.")
-
-# %%
-if len(TEXTS) > 1:
-    plot_differences(q2_differences, "Q2: Does more text give higher accuracy?")
+q2_differences = compare_models(fold_scores[fold_scores["representation"] == "count"], "text")
+display(q2_differences)
 
 # %% [markdown]
-# **Answer to Q2: adding the title to the description gives no significant gain, but adding the
-# description to the title does.** From the bottom of the figure up:
+# **Answer to Q2: yes for the description, but not measurably for the title.**
 #
-# - **Both against the description.** The means rise slightly, by a point or so on average over the
-#   three representations; in this run, counts go from 0.886 to 0.904. But all three intervals cross
-#   zero: they allow a gain of several points, and also a small loss.
-# - **Both against the title.** Mean accuracy rises by at least five points, significantly for every
-#   representation: these intervals lie wholly to the right of zero. In this run, counts gain 6.4
-#   points, with an interval from 3.0 to 9.7.
-# - **The description against the title.** The description leads by several points. The lead is
-#   smallest for counts. These intervals are wide, and some end so near zero that other folds could
-#   change their verdict.
+# - **Adding the description to the title** raises accuracy from 0.844 to 0.904, and the whole
+#   interval is above zero. A title such as "Manager" fits any category, and then only the
+#   description can decide.
+# - **Adding the title to the description** raises it from 0.889 to 0.904. The interval allows a
+#   gain of several points, and also a small loss. A description names the job too, so the title has
+#   less to add.
+# - **The description alone** leads the title alone by several points. That interval ends so near
+#   zero that its verdict changes with the shuffle, so we do not rely on it.
 #
-# **A likely explanation.** A title has only a few words, and some titles fit any industry. That may
-# hurt the embeddings most because their title vectors are learned from so little text. A
-# description is much longer and names the job too, so the title has less to add. What it can add
-# are words such as `sales` and `manager`, which Task 1 removed from the descriptions.
+# **What to use.** With this many labels, counts of both texts. Counts need no language model, and
+# their coefficients can be read. The title costs almost nothing to add, and the evidence leans
+# towards a gain. Section 3.7 examines this model, after we have tested two earlier decisions.
 #
-# **What to use.** Both texts: every ad has a title, it costs almost nothing to add, and the
-# evidence leans towards a gain.
+# ### 3.5 Do our FastText settings matter?
 #
-# ### 3.5 What the classifier learns, and where it fails
-#
-# Since no representation stands out, we look inside the one that is easiest to read: logistic
-# regression on the descriptions' count vectors. These words have each category's largest
-# coefficients.
+# We train FastText twice on the first fold's training ads: with gensim's defaults for the first
+# four rows of the table in section 2.2, and with our settings.
+
 
 # %%
-labels = eligible_ads["category"]
-scaled_counts = VECTOR_LENGTH * normalize(count_vectors[eligible_ads.index])
-count_model = LogisticRegression(solver="newton-cg", tol=1e-3).fit(scaled_counts, labels)
-coefficients = count_model.coef_
-if len(coefficients) == 1:  # with two categories, the only row belongs to the second
-    coefficients = np.vstack([-coefficients, coefficients])
-word_weights = pd.DataFrame(coefficients.T, index=vocabulary, columns=count_model.classes_)
-pd.DataFrame({category: word_weights[category].nlargest(8).index for category in word_weights})
+def train_default_fasttext(texts: pd.Series) -> KeyedVectors:
+    """Train FastText with gensim's defaults, except for the last three rows of the table in 2.2."""
+    sentences = [text.split() for text in texts]
+    return FastText(sentences, **NGRAM_SETTINGS, min_count=1, workers=1, seed=SEED).wv
+
+
+training_ads, test_ads = (eligible_ads.iloc[rows] for rows in folds[0])
+trial_ads = training_ads.sample(frac=1, random_state=SEED).head(1000)  # for us, all of them
+texts = trial_ads["description_words"]
+jobs = [delayed(train_default_fasttext)(texts), delayed(train_word_vectors)("fasttext", texts)]
+with redirect_stderr(None):
+    default_vectors, our_vectors = Parallel(WORKER_COUNT, prefer="threads")(jobs)
 
 # %% [markdown]
-# Most of these words describe the job. Without the word `sales`, which Task 1 removed, the model
-# recognises that category partly by how the job is paid (`commission`, and `ote` for on-target
-# earnings). A clear exception is `salestarget`, the name of a job board for sales staff: there the
+# We score the unweighted embedding on that fold's test ads. A fair comparison should not depend on
+# our pipeline, so we also try standardising each feature first. The mean cosine similarity between
+# frequent words shows whether the model has learned to tell words apart at all.
+
+# %%
+svm = LinearSVC(random_state=0)
+classifiers = {"accuracy": svm, "accuracy, standardised": make_pipeline(StandardScaler(), svm)}
+settings_scores = pd.DataFrame()
+for name, vectors in {"gensim's settings": default_vectors, "our settings": our_vectors}.items():
+    unit_vectors = vectors.get_normed_vectors()[:1000]  # the most frequent words come first
+    settings_scores.loc[name, "mean similarity"] = (unit_vectors @ unit_vectors.T).mean()
+    for column, classifier in classifiers.items():
+        model = build_model("description", "unweighted", vectors, classifier)
+        model.fit(trial_ads, trial_ads["category"])
+        settings_scores.loc[name, column] = model.score(test_ads, test_ads["category"])
+settings_scores
+
+# %% [markdown]
+# They matter a great deal. With the defaults the similarity is almost 1: on so little text, all the
+# word vectors still point the same way. All ads then look alike, and the SVM does no better than
+# the baseline. Standardising magnifies the tiny differences that remain and recovers much of the
+# accuracy, but our settings stay ahead. Without this check, Q1 would have blamed embeddings
+# for what is only too little training.
+#
+# ### 3.6 What does step 7 of Task 1 cost?
+#
+# Step 7 removed the 50 most frequent words, and one of them is `sales`. Does that make Sales ads
+# harder to recognise? To find out, we clean the descriptions again and stop after step 5. That also
+# restores the words that occur once, but none of those can be in both a training ad and a test ad.
+
+# %%
+TOKEN_PATTERN = r"[a-zA-Z]+(?:[-'][a-zA-Z]+)?"
+stop_words = set(header["stop_words"])
+
+
+def clean_description(text: str) -> str:
+    """Return a description after steps 2 to 5 of Task 1."""
+    tokens = [token.lower() for token in re.findall(TOKEN_PATTERN, text)]
+    return " ".join(token for token in tokens if len(token) >= 2 and token not in stop_words)
+
+
+restored_descriptions = eligible_ads["description"].map(clean_description)
+restored_ads = eligible_ads.assign(description_words=restored_descriptions)
+
+# %% [markdown]
+# We score the count vectors of both versions on the same folds, by each category's **F1**. That is
+# the harmonic mean of its **precision** (the share of its predictions that are right) and its
+# **recall** (the share of its ads that are found).
+
+
+# %%
+def compute_f1_scores(ads: pd.DataFrame) -> pd.DataFrame:
+    """Return each category's F1 on each fold, from the counts of the descriptions in `ads`."""
+    f1_scores = []
+    for training, test in folds:
+        model = build_model("description", "count", word_vectors)
+        predictions = model.fit(ads.iloc[training], labels[training]).predict(ads.iloc[test])
+        f1_scores.append(f1_score(labels[test], predictions, average=None))
+    return pd.DataFrame(f1_scores, columns=sorted(set(labels)))
+
+
+removed_f1, restored_f1 = compute_f1_scores(eligible_ads), compute_f1_scores(restored_ads)
+mean_f1 = pd.DataFrame({"F1, removed": removed_f1.mean(), "F1, restored": restored_f1.mean()})
+step_7_cost = mean_f1.join(compute_intervals(restored_f1 - removed_f1))
+step_7_cost
+
+# %% [markdown]
+# With the words restored, the F1 of Sales rises from 0.820 to 0.854, and no other category gains
+# nearly as much. That is the pattern we expected, but it is not significant: 156 Sales ads are too
+# few to establish a gain of this size. Sales also stays the hardest category, so step 7 explains at
+# most part of its difficulty.
+#
+# ### 3.7 What the recommended model learns, and where it fails
+#
+# We now look inside the model that we recommend: the linear SVM on the counts of both texts. These
+# features have each category's largest coefficients.
+
+
+# %%
+def tabulate_by_category(values: np.ndarray) -> pd.DataFrame:
+    """Return an SVM's scores or coefficients with a column for each category."""
+    if labels.nunique() == 2:  # one column then stands for the second category against the first
+        values = np.column_stack([-values, values])
+    return pd.DataFrame(values, columns=sorted(set(labels)))
+
+
+final_model = build_model("both", "count", word_vectors, svm)
+final_model.fit(eligible_ads, labels)
+word_weights = tabulate_by_category(final_model[-1].coef_.T)
+feature_names = final_model[0].get_feature_names_out()  # such as "title_words__nurse"
+word_weights.index = [name.replace("_words__", ": ") for name in feature_names]
+pd.DataFrame({category: word_weights[category].nlargest(10).index for category in word_weights})
+
+# %% [markdown]
+# The model uses both texts, and nearly all of these words describe the job. It finds `sales` in the
+# title, where Task 1 kept it, and in the description it relies on how the job is paid
+# (`commission`). An exception is `salestarget`, the name of a job board for sales staff: there the
 # model has learned where an ad was posted, which would not help on a new web site.
 #
-# The **confusion matrix** shows where this model fails on the first repeat's test folds. The
-# numbers off its diagonal are the misclassified ads.
+# The SVM gives an ad a score for each category, and predicts the highest. In the first repeat,
+# every ad is a test ad exactly once. The **confusion matrix** counts those predictions: the numbers
+# off its diagonal are the errors.
 
 # %%
-predictions = cross_val_predict(count_model, scaled_counts, labels, cv=folds[:FOLD_COUNT])
+decision_values = cross_val_predict(
+    final_model, eligible_ads, labels, cv=folds[:FOLD_COUNT], method="decision_function"
+)
+category_scores = tabulate_by_category(decision_values)
+predictions = category_scores.idxmax(axis="columns")
 pd.crosstab(labels, predictions, rownames=["true"], colnames=["predicted"])
 
 # %% [markdown]
-# Accuracy could hide a neglected category, so we also give each category's **precision** (the share
-# of its predictions that are right), **recall** (the share of its ads that are found) and their
-# harmonic mean, **F1**.
+# Accuracy could hide a neglected category, so we also give each category's precision, recall and
+# F1.
 
 # %%
 report = classification_report(labels, predictions, output_dict=True, zero_division=0)
 pd.DataFrame(report).T.drop(index=["accuracy", "weighted avg"], columns="support")
 
 # %% [markdown]
-# As the map suggested, **Accounting_Finance and Sales** are confused most often, and Sales has the
-# lowest F1. A likely cause is that Sales is a kind of job, while the other categories are also
-# industries: a job that sells insurance or machinery belongs to two categories.
+# No category is neglected. As the map suggested, **Sales** has the lowest F1, and the two commonest
+# confusions are between Sales and Accounting_Finance, and between Sales and Engineering.
+#
+# **Are these really the model's errors?** We list the most confident ones: those in which the
+# predicted category's score has the largest lead over that of the advertiser's category.
+
+# %%
+filed_scores = [category_scores.at[row, category] for row, category in labels.items()]
+results = eligible_ads[["title", "category"]].assign(predicted=predictions)
+results["lead"] = category_scores.max(axis="columns") - filed_scores
+confident_errors = results[predictions != labels].nlargest(8, "lead")
+confident_errors
+
+# %% [markdown]
+# Judging by the titles, the model's answer is at least as good as the advertiser's. A financial
+# controller is filed under Healthcare_Nursing, and a care manager under Engineering. Most of the
+# others are sales jobs, filed under the industry whose product they sell. That also suggests why
+# Sales is hardest: it is a kind of job, while the other categories are also industries. These are
+# the ads that miss their candidates, so a confident disagreement is a good reason to prompt the
+# advertiser.
 #
 # ## Conclusion
 #
-# The text of an ad predicts its category about nine times in ten. We found no measurable difference
-# between counts and embeddings of the descriptions (Q1). Both texts clearly beat the title
-# alone, while their small lead over the description alone is not significant (Q2). For the web site
-# of Milestone 2 we would use count vectors of both texts.
+# The text of an ad predicts its category about nine times in ten, against three in ten for
+# guessing.
+#
+# - **Q1.** With few labelled ads, an embedding is clearly better than counts, provided that its
+#   language model is trained well. With all of ours, the three representations tie.
+# - **Q2.** Both texts clearly beat the title alone. Their small lead over the description alone is
+#   not significant.
+# - **For the web site of Milestone 2** we would use counts of both texts, and suggest a category
+#   whenever the model confidently disagrees with the advertiser.
 #
 # **Limitations**
 #
 # - The categories were chosen by advertisers. Accuracy measures agreement with them, mistakes
 #   included.
-# - The FastText settings and the scaling were chosen in trials on these same ads, so the scores may
-#   be slightly optimistic.
+# - We chose the FastText settings, the scaling and the classifier on these same ads, so the scores
+#   may be slightly optimistic.
 # - Descriptions name job boards and agencies, and such a name can reveal the category, as
 #   `salestarget` does. Ads typed into a new site would lack it.
 # - The vocabulary comes from all the ads, as the brief requires, and reworded reposts can still
@@ -691,10 +826,10 @@ pd.DataFrame(report).T.drop(index=["accuracy", "weighted avg"], columns="support
 # TEXTS["company"] = ["company"]
 # ```
 #
-# To compare two classifiers, or likewise two embeddings, add one cell at the end:
+# To compare two classifiers, add one cell at the end:
 #
 # ```python
-# svm_scores = cross_validate_models(LinearSVC(), EMBEDDING).assign(classifier="SVM")
-# all_scores = pd.concat([fold_scores.assign(classifier="logistic"), svm_scores])
-# compare_models(all_scores, "classifier")
+# logistic_scores = cross_validate_models(LogisticRegression(), TEXTS, folds, fold_vectors)
+# tables = [fold_scores.assign(classifier="SVM"), logistic_scores.assign(classifier="logistic")]
+# compare_models(pd.concat(tables), "classifier")
 # ```

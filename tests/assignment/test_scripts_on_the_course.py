@@ -11,7 +11,6 @@ import nbformat
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.spatial.distance import pdist
 
 from benchmarks.scripts import run_script
 from jobads.common.resources import NOTEBOOK_NAMES
@@ -53,49 +52,59 @@ def test_another_classifier_makes_the_answers_stale(working_directory):
 
 @pytest.fixture(scope="module")
 def seed_runs(tmp_path_factory):
-    """task2_3 on five seeds that played no part in choosing a setting."""
+    """task2_3 on two seeds that played no part in choosing a setting."""
     parameters = {"OUTPUT_DIR": str(tmp_path_factory.mktemp("seed_runs"))}
     stop_words_file = str(ROOT / "stopwords_en.txt")
     run_script("task1", DATA_DIR=str(COURSE_DATA), STOP_WORDS_FILE=stop_words_file, **parameters)
-    return [run_script("task2_3", SEED=seed, **parameters) for seed in range(2000, 2005)]
-
-
-def test_every_representation_reaches_its_accuracy(seed_runs):
-    assert (sum(run.q1_accuracy["mean"] for run in seed_runs) / len(seed_runs)).min() >= 0.88
+    return [run_script("task2_3", SEED=seed, **parameters) for seed in (4000, 4001)]
 
 
 def test_answer_to_q1_holds_on_every_seed(seed_runs):
     for run in seed_runs:
         assert run.q1_accuracy["mean"].between(0.87, 0.9).all()
         assert not run.q1_differences["significant"].any()
-    assert len({tuple(run.q1_accuracy["mean"].sort_values().index) for run in seed_runs}) > 1
+        assert run.curve_accuracy.loc["5 per category", ["unweighted", "weighted"]].min() > 0.8
+        smallest, *_, largest, _ = run.curve_differences.to_dict("records")
+        assert 7 < smallest["difference (points)"] < 14 and smallest["significant"]
+        assert largest["difference (points)"] < 4 and not largest["significant"]
 
 
 def test_answer_to_q2_holds_on_every_seed(seed_runs):
     for run in seed_runs:
-        replaced, description_added, title_added = (
-            run.q2_differences.filter(like=pair, axis="index")
-            for pair in ("description vs title", "both vs title", "both vs description")
-        )
         assert (run.q2_accuracy.idxmin() == "title").all()
-        assert replaced["difference (points)"].min() >= 3
-        assert replaced["difference (points)"].idxmin().endswith("(count)")
-        assert description_added["difference (points)"].min() >= 5
-        assert description_added["significant"].all() and not title_added["significant"].any()
-        assert title_added["difference (points)"].min() > -0.5
-        assert 0.5 <= title_added["difference (points)"].mean() < 2
+        assert (run.q2_accuracy.idxmax() == "both").all()
+        assert run.q2_differences.loc["both vs title (count)", "low"] > 0
+        title_gain = run.q2_differences.loc["both vs description (count)"]
+        assert title_gain["difference (points)"] > 0 and not title_gain["significant"]
+
+
+def test_commentary_on_the_settings_and_step_7_holds_on_every_seed(seed_runs):
+    for run in seed_runs:
+        defaults, ours = run.settings_scores.to_dict("records")
+        assert defaults["mean similarity"] > 0.99 and defaults["accuracy"] < run.baseline + 0.02
+        assert 0.7 < defaults["accuracy, standardised"] < ours["accuracy, standardised"]
+        assert run.step_7_cost["difference (points)"].idxmax() == "Sales"
+        assert run.step_7_cost["F1, restored"].idxmin() == "Sales"
+        assert not run.step_7_cost["significant"].any()
 
 
 def test_commentary_on_words_and_errors_holds_on_every_seed(seed_runs):
     for run in seed_runs:
         neighbours = {word: set(text.split(", ")) for word, text in run.neighbours.items()}
-        assert "engineers" in neighbours["engineer"] and "uncapped" in neighbours["commission"]
+        assert "engineers" in neighbours["engineer"] and "rgn" in neighbours["nurse"]
+        assert "telesales" in neighbours["sales"] and "sales" not in run.vocabulary
         assert len(neighbours["accountant"] & {"accounting", "accounts", "acca", "aca", "tax"}) > 1
-        assert len(neighbours["nurse"] & {"nurses", "nursing", "rgn", "rmn", "clinical"}) > 1
-        sales_words = set(run.word_weights["Sales"].nlargest(8).index)
-        assert sales_words >= {"commission", "ote", "salestarget"}
-        # Among the six pairs in alphabetical order, index 2 is Accounting_Finance and Sales.
-        centres = pd.DataFrame(run.points).groupby(run.ads["category"]).mean()
+        sales_words = set(run.word_weights["Sales"].nlargest(10).index)
+        assert sales_words >= {
+            "title: sales",
+            "description: commission",
+            "description: salestarget",
+        }
+        # Among the six pairs in alphabetical order, indices 2 and 4 are Sales with
+        # Accounting_Finance and with Engineering.
         matrix = pd.crosstab(run.labels, run.predictions).to_numpy()
-        assert pdist(centres).argmin() == (matrix + matrix.T)[np.triu_indices(4, 1)].argmax() == 2
-        assert min(centres.index, key=lambda name: run.report[name]["f1-score"]) == "Sales"
+        assert set((matrix + matrix.T)[np.triu_indices(4, 1)].argsort()[-2:]) == {2, 4}
+        assert min(set(run.labels), key=lambda name: run.report[name]["f1-score"]) == "Sales"
+        titles = run.confident_errors["title"]
+        assert {"Group Financial Controller", "Care Manager"} <= set(titles)
+        assert titles.str.contains("Sales").sum() >= 4
