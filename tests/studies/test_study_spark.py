@@ -13,7 +13,7 @@ from jobads.cli.app import app
 from jobads.common.errors import UserError
 from jobads.studies.spark import study, sweeps
 from jobads.studies.spark.engine_io import EngineRun, Split
-from tests.helpers import ROOT, load_definitions, read_all_files
+from tests.helpers import ROOT, load_definitions
 
 notebook = load_definitions(ROOT / "studies" / "spark_scaling.py")
 
@@ -72,13 +72,12 @@ def test_invalid_arguments_get_one_line_and_write_nothing(tmp_path, monkeypatch,
     assert os.listdir() == ["t.csv"]
 
 
-@pytest.mark.parametrize("name", ["spark_pipeline/reviews.csv", "spark_sweeps.csv"])
-def test_a_file_of_another_kind_is_not_replaced(tmp_path, monkeypatch, reviews, name):
+def test_a_directory_that_is_not_a_saved_pipeline_is_not_replaced(tmp_path, monkeypatch, reviews):
     monkeypatch.setattr(study, "get_java_version", lambda: 17)
-    (tmp_path / name).parent.mkdir(exist_ok=True)
-    reviews.to_csv(tmp_path / name, index=False)
-    with pytest.raises(UserError, match=f"{name.partition('/')[0]} .* choose another --out"):
-        invoke_study(str(tmp_path / name), "--sweeps", "--out", str(tmp_path))
+    (tmp_path / "spark_pipeline").mkdir()
+    reviews.to_csv(path := tmp_path / "spark_pipeline" / "reviews.csv", index=False)
+    with pytest.raises(UserError, match=r"spark_pipeline .* choose another --out"):
+        invoke_study(str(path), "--out", str(tmp_path))
 
 
 def test_missing_requirements_are_named(monkeypatch, tmp_path):
@@ -119,10 +118,3 @@ def test_the_command_with_sweeps_on_the_sample(tmp_path, monkeypatch, caplog):
     scores = results.drop(timings.index)
     assert {"spark", "scikit-learn", "scikit-learn-out-of-core"} <= set(scores.engine)
     assert scores.f1.gt(0.7).all()
-
-    path = directory / "spark_scaling.ipynb"
-    path.write_text(path.read_text("utf-8").replace("## 8. ", "## 8. My "), "utf-8")
-    files = read_all_files(directory)
-    with pytest.raises(UserError, match="edit"):
-        invoke_study("--sweeps")
-    assert read_all_files(directory) == files

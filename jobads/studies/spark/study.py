@@ -56,19 +56,10 @@ def write_sample_table(directory: Path) -> Path:
     return path
 
 
-def check_output_files(output_directory: Path, include_sweeps: bool) -> None:
-    """Raise UserError if the pipeline or the sweeps would replace anything of another kind."""
-    pipeline_path, sweeps_path = (output_directory / n for n in (PIPELINE_NAME, SWEEPS_FILENAME))
-    if pipeline_path.exists() and not (pipeline_path / "metadata").is_dir():
-        raise UserError(
-            f"{pipeline_path} is not a saved pipeline. Move it, or choose another --out."
-        )
-    if include_sweeps and sweeps_path.exists():
-        with sweeps_path.open("rb") as file:
-            if not file.readline().startswith(b"table,cores,engine,"):
-                raise UserError(
-                    f"{sweeps_path} has other content. Move it, or choose another --out."
-                )
+def check_pipeline_path(path: Path) -> None:
+    """Raise UserError if `path` is anything but a saved pipeline: a directory gets no backup."""
+    if path.exists() and not (path / "metadata").is_dir():
+        raise UserError(f"{path} is not a saved pipeline. Move it, or choose another --out.")
 
 
 def run_spark_study(
@@ -84,7 +75,7 @@ def run_spark_study(
     from jobads.studies.spark.table import describe_source
 
     check_study_directory(STUDY_NAME, output_directory, is_sample=table is None)
-    check_output_files(output_directory, include_sweeps)
+    check_pipeline_path(output_directory / PIPELINE_NAME)
     parameters = {"OUTPUT_DIR": "."} | {role.upper(): name for role, name in column_names.items()}
     if master is not None:
         session.check_master(master)
