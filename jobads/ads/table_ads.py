@@ -91,7 +91,8 @@ def format_skipped_rows(skipped_rows: Mapping[int, str]) -> str:
     numbers_by_reason = defaultdict(list)
     for number, reason in sorted(skipped_rows.items()):
         numbers_by_reason[reason].append(number)
-    return f"Skipped {len(skipped_rows):,} rows{':' if skipped_rows else '.'}" + "".join(
+    noun = "row" if len(skipped_rows) == 1 else "rows"
+    return f"Skipped {len(skipped_rows):,} {noun}{':' if skipped_rows else '.'}" + "".join(
         f"\n  {len(numbers):,} with {reason} (row {format_truncated_list(numbers, 10)})"
         for reason, numbers in numbers_by_reason.items()
     )

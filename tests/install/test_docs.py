@@ -1,11 +1,12 @@
-"""Every shell block can be pasted into zsh and cmd.exe."""
+"""Every shell block can be pasted into zsh and cmd.exe, and the examples print what they show."""
 
 import re
+import shlex
 
 import pytest
 
-from tests.helpers import ROOT
-from tests.install.documents import extract_shell_blocks
+from tests.helpers import ROOT, run_jobads
+from tests.install.documents import CODE_BLOCK_PATTERN, extract_shell_blocks
 
 # Both shells pass a comment as arguments, zsh expands brackets, and cmd.exe keeps single quotes.
 UNPORTABLE_PATTERN = re.compile(r"(^|\s)#|[\[']")
@@ -31,3 +32,23 @@ def test_an_unportable_line_is_found_in_shell_blocks_only(line):
         f"```text\n{line}\n```\n\n1. Run:\n\n   ```sh\n   {portable_line}\n   {line}\n   ```\n"
     )
     assert find_unportable_lines(markdown) == [line]
+
+
+def read_code_blocks(page_name):
+    markdown = (ROOT / "docs" / page_name).read_text("utf-8")
+    return [text for _, text in CODE_BLOCK_PATTERN.findall(markdown)]
+
+
+def test_the_import_example_prints_the_documented_report(tmp_path):
+    table, command, expected_stdout, *_ = read_code_blocks("tables.md")
+    (tmp_path / "jobs.csv").write_text(table, "utf-8")
+    assert run_jobads(*shlex.split(command)[1:], cwd=tmp_path).stdout == expected_stdout
+    ad_text = (tmp_path / "data" / "Healthcare" / "Job_00001.txt").read_text("utf-8")
+    assert ad_text.endswith("Description: Night shifts on a busy ward.")
+
+
+def test_the_formats_example_prints_the_documented_counts(monkeypatch, capsys):
+    code, expected_stdout, *_ = read_code_blocks("formats.md")
+    monkeypatch.chdir(ROOT)
+    exec(code, {})
+    assert capsys.readouterr().out == expected_stdout

@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
 
+from jobads.notebooks.export import get_headline
 from jobads.notebooks.files import load_notebook
 from jobads.notebooks.scripts import export_script
 from tests.helpers import ROOT
@@ -108,21 +109,24 @@ def test_the_prose_about_time_and_memory_agrees_with_the_outputs(prose):
 
 
 def test_the_page_agrees_with_the_stored_measurements():
-    costs, f1 = parse_table("cost_columns ="), parse_table("baselines =").f1
+    costs = parse_table("cost_columns =")
     stored_seconds = pd.read_csv(SWEEPS_PATH).wall_seconds
     assert costs.wall_seconds.tolist() == stored_seconds.round().tolist()
-    cells = costs.apply(
-        lambda cost: (
-            f"{cost.wall_seconds:.0f} s ({cost.cpu_seconds:.0f}), {cost.peak_mb:,.0f} MB"
-            if cost.status == "finished"
-            else f"{cost.status} after {cost.wall_seconds:.0f} s"
-        ),
-        axis=1,
-    )
+    engine_names = {
+        "spark": "Spark",
+        "scikit-learn": "scikit-learn in memory",
+        OUT_OF_CORE: "scikit-learn out of core",
+    }
     ads = parse_table("ad_scores =").seconds
     phrases = [
-        *(f"| {rows:,} rows | {' | '.join(row)} |" for rows, row in cells.groupby(level=0)),
-        *(" | ".join(map("{:.3f}".format, row)) for _, row in f1.groupby(level=1)),
-        "the SVM takes {:.1f} s on Spark and {:.1f} s in scikit-learn".format(*ads[:, "svm"]),
+        *(
+            f"| {row_count:,} | {engine_names[engine]} | {cost.wall_seconds:.0f} "
+            f"| {cost.cpu_seconds:.0f} | {cost.peak_mb:,.0f} |"
+            if cost.status == "finished"
+            else f"limit of {cost.peak_mb:,.0f} MB after {cost.wall_seconds:.0f} seconds"
+            for (row_count, engine), cost in costs.iterrows()
+        ),
+        " ".join(get_headline(NOTEBOOK).split()),
+        "the SVM takes {:.1f} seconds on Spark and {:.1f} in scikit-learn".format(*ads[:, "svm"]),
     ]
     assert find_missing_phrases((ROOT / "docs" / "spark.md").read_text("utf-8"), phrases) == []

@@ -239,12 +239,13 @@ def test_the_prose_agrees_with_the_stored_outputs(stored_notebook):
         assert (corpus[2] - corpus[1]).round().tolist() in ([0, 10, 10], [1, 10, 10])
 
 
-def test_the_documented_table_agrees_with_the_stored_outputs(stored_notebook):
+def test_the_documented_output_and_table_agree_with_the_stored_outputs(stored_notebook):
     page = (ROOT / "docs" / "length-outliers.md").read_text("utf-8").replace("−", "-")
+    assert " ".join(get_headline(stored_notebook).split()) in " ".join(page.split())
     rows = [line for line in page.splitlines() if "| Course |" in line]
     documented = [re.findall(r"[-+]\d+\.\d+", row) for row in rows]
-    expected = parse_table(stored_notebook, "*excludes 0")
-    assert np.array(documented, dtype=float).tolist() == expected.tolist()
+    removal_changes = parse_table(stored_notebook, "*excludes 0")[0]
+    assert np.array(documented, dtype=float).ravel().tolist() == removal_changes.tolist()
 
 
 @pytest.mark.slow
