@@ -9,10 +9,12 @@ tools/baseline_classifier.py. Every model is trained through the public API, wit
 import argparse
 import runpy
 import statistics
+import string
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass
-from functools import cache
+from functools import cache, partial
+from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
@@ -22,12 +24,15 @@ from sklearn.model_selection import StratifiedGroupKFold, train_test_split
 from jobads import JobClassifier, audit_ads
 from jobads.ads.reader import read_ads
 from jobads.ads.record import Ad
+from jobads.classifier.corpus import build_corpus
 from jobads.classifier.encoder import DEFAULT_ENCODER, SentenceEncoder
-from jobads.classifier.folds import FOLD_COUNT, assign_folds, compute_copy_key
+from jobads.classifier.folds import FOLD_COUNT, assign_folds, create_labelling
 
 FIRST_SEED = 3000  # the settings were chosen on seeds below 20
 IN_SCOPE_PREFIXES = ("Accounting", "Engineering", "Healthcare", "Sales")
 MOVED_AD_COUNT = 40
+UNKNOWN_COMPANY = "Sunrise Care Homes"
+TOWNS = ("Bristol", "York")
 type Split = tuple[pd.DataFrame, pd.DataFrame]  # training ads and test ads
 type Measurements = Iterator[dict[str, object]]  # a "case" and its scores, once for each seed
 
@@ -48,7 +53,14 @@ class Benchmark:
         )
         baseline = runpy.run_path(str(self.shared_directory / "tools/baseline_classifier.py"))
         self.train_baseline = baseline["train_baseline"]
-        self.create_views = baseline["create_views"]
+        self._create_baseline_views = baseline["create_views"]
+
+    def create_views(self, ads: pd.DataFrame) -> dict[str, pd.DataFrame]:
+        """Return the test ads as they stand at several stages of being typed."""
+        return self._create_baseline_views(ads) | {
+            "title and company": ads.assign(description=""),
+            "title and unknown company": ads.assign(description="", company=UNKNOWN_COMPANY),
+        }
 
     def train_classifier(self, ads: pd.DataFrame, seed: int) -> JobClassifier:
         return JobClassifier.train(convert_to_ads(ads), seed=seed, encoder=self.uses_encoder)
@@ -79,11 +91,16 @@ def convert_to_ads(table: pd.DataFrame) -> list[Ad]:
     return [Ad(**record) for record in table.to_dict("records")]
 
 
+def find_duplicate_groups(ads: pd.DataFrame) -> np.ndarray:
+    return build_corpus(convert_to_ads(ads)).duplicate_groups
+
+
 def split_into_folds(ads: pd.DataFrame, seed: int) -> list[Split]:
-    """Return five splits with copies kept together, without categories of under five ads."""
-    folds = assign_folds(convert_to_ads(ads), seed)
-    is_usable = folds.labels >= 0
-    tests = [folds.test_folds == fold for fold in range(FOLD_COUNT)]
+    """Return five splits with duplicates kept together, without categories of under five ads."""
+    groups = find_duplicate_groups(ads)
+    labelling = create_labelling(ads.category.tolist(), groups)
+    test_folds, is_usable = assign_folds(groups, labelling, seed), labelling.labels >= 0
+    tests = [test_folds == fold for fold in range(FOLD_COUNT)]
     return [(ads[is_usable & ~is_test], ads[is_usable & is_test]) for is_test in tests]
 
 
@@ -129,28 +146,32 @@ def score_predictions(case: str, predictions: pd.DataFrame, is_balanced: bool) -
 
 def measure_cases(benchmark: Benchmark, cases: list[str]) -> Measurements:
     course, adzuna = benchmark.course, benchmark.adzuna
+    splitters: dict[str, Callable[[int], list[Split]]] = {
+        "course": partial(split_into_folds, course),
+        "adzuna, at most 600": lambda seed: split_into_folds(
+            limit_categories(adzuna, 600, seed), seed
+        ),
+        "france": partial(split_into_folds, benchmark.france),
+        "100 ads": partial(split_off_sample, course, 100),
+        "40 ads": partial(split_off_sample, course, 40),
+        "skewed": partial(split_off_skewed_sample, course),
+        "new companies": partial(split_by_company, course),
+        "adzuna, all": partial(split_into_folds, adzuna),
+    }
     for seed in benchmark.seeds:
-        splits_by_case = {
-            "course": split_into_folds(course, seed),
-            "adzuna, at most 600": split_into_folds(limit_categories(adzuna, 600, seed), seed),
-            "france": split_into_folds(benchmark.france, seed),
-            "100 ads": split_off_sample(course, 100, seed),
-            "40 ads": split_off_sample(course, 40, seed),
-            "skewed": split_off_skewed_sample(course, seed),
-            "new companies": split_by_company(course, seed),
-            "adzuna, all": split_into_folds(adzuna, seed),
-        }
         for case in cases:
-            predictions = benchmark.predict_splits(splits_by_case[case], seed)
+            predictions = benchmark.predict_splits(splitters[case](seed), seed)
             yield from score_predictions(case, predictions, is_balanced=case == "skewed")
 
 
 def select_out_of_scope_ads(benchmark: Benchmark) -> pd.DataFrame:
     """Return the held-out half of Adzuna's other trades. The rule was developed on even hashes."""
-    course_keys = set(map(compute_copy_key, convert_to_ads(benchmark.course)))
     ads = benchmark.adzuna[~benchmark.adzuna.category.str.startswith(IN_SCOPE_PREFIXES)]
-    keys = map(compute_copy_key, convert_to_ads(ads))
-    return ads[[key[0] % 2 == 1 and key not in course_keys for key in keys]]
+    ignored_bytes = (string.digits + string.punctuation + string.whitespace).encode()
+    texts = (text.casefold().encode().translate(None, ignored_bytes) for text in ads.description)
+    is_held_out = [blake2b(text, digest_size=16).digest()[0] % 2 == 1 for text in texts]
+    groups = find_duplicate_groups(pd.concat([ads, benchmark.course]))
+    return ads[~np.isin(groups[: len(ads)], groups[len(ads) :]) & is_held_out]
 
 
 def measure_out_of_scope(benchmark: Benchmark) -> Measurements:
@@ -179,25 +200,78 @@ def move_ads(ads: pd.DataFrame, seed: int) -> pd.DataFrame:
     return ads.assign(category=categories)
 
 
-def measure_audit(benchmark: Benchmark) -> Measurements:
-    """Count the moved ads in the first 80 rows, and among the baseline's disagreements."""
-    for seed in benchmark.seeds:
-        ads = move_ads(benchmark.course, seed)
-        moved = set(ads.webindex[ads.category != benchmark.course.category])
-        report = audit_ads(convert_to_ads(ads), seed=seed)
-        disagreements = pd.concat(
-            test[benchmark.train_baseline(training)(test) != test.category]
-            for training, test in split_into_folds(ads, seed)
+def move_company_ads(ads: pd.DataFrame, seed: int) -> pd.DataFrame:
+    """Move every ad of one company, of five to ten ads, to a category that none of them is in."""
+    generator = np.random.default_rng(seed)
+    choices = [
+        (company, category)
+        for company, rows in ads.groupby("company")
+        if company and 5 <= len(rows) <= 10
+        for category in sorted(set(ads.category) - set(rows.category))
+    ]
+    company, category = choices[generator.integers(len(choices))]
+    return ads.assign(category=ads.category.mask(ads.company == company, category))
+
+
+def add_reposts(ads: pd.DataFrame) -> pd.DataFrame:
+    """Return `ads`, then a repost of each for every town, with the town in both texts."""
+    reposts = [
+        ads.assign(
+            title=ads.title + f" - {town}",
+            description=ads.description + f" Location: {town}.",
+            webindex=ads.webindex + town,
         )
-        unmoved_report = audit_ads(convert_to_ads(benchmark.course), seed=seed)
-        yield {
-            "case": "course",
-            "found": report.webindex[: 2 * MOVED_AD_COUNT].isin(moved).sum(),
-            "baseline_found": disagreements.webindex.isin(moved).sum(),
-            "baseline_rows": len(disagreements),
-            "estimate": report.attrs["estimated_misfiled_count"],
-            "estimate_unmoved": unmoved_report.attrs["estimated_misfiled_count"],
-        }
+        for town in TOWNS
+    ]
+    return pd.concat([ads, *reposts], ignore_index=True)
+
+
+def measure_audit(benchmark: Benchmark) -> Measurements:
+    """Count the moved ads among the report's first 80 ads, and the baseline's disagreements."""
+    for seed in benchmark.seeds:
+        moved_at_random = move_ads(benchmark.course, seed)
+        for case, ads, has_reposts in [
+            ("at random", moved_at_random, False),
+            ("at random, with reposts", moved_at_random, True),
+            ("one company", move_company_ads(benchmark.course, seed), False),
+        ]:
+            moved = set(ads.webindex[ads.category != benchmark.course.category])
+            report = audit_ads(convert_to_ads(add_reposts(ads) if has_reposts else ads), seed=seed)
+            is_moved = report.webindex[report.webindex.isin(ads.webindex)].isin(moved)
+            disagreements = pd.concat(
+                test[benchmark.train_baseline(training)(test) != test.category]
+                for training, test in split_into_folds(ads, seed)
+            )
+            yield {
+                "case": case,
+                "moved": len(moved),
+                "found": is_moved.iloc[: 2 * MOVED_AD_COUNT].sum(),
+                "median_rank": np.median(np.flatnonzero(is_moved)) + 1,
+                "baseline_found": disagreements.webindex.isin(moved).sum(),
+                "baseline_rows": len(disagreements),
+            }
+
+
+def measure_printed_accuracy(benchmark: Benchmark) -> Measurements:
+    """Measure what `train` prints: as is, with reposts, and with every suggestion accepted."""
+    for seed in benchmark.seeds:
+        for case, table in [
+            ("course", benchmark.course),
+            ("adzuna, at most 600", limit_categories(benchmark.adzuna, 600, seed)),
+            ("france", benchmark.france),
+        ]:
+            ads = convert_to_ads(table)
+            report = audit_ads(ads, seed=seed)
+            report["reviewed_category"] = report.suggested_category
+            classifiers = {
+                "plain": JobClassifier.train(ads, seed=seed),
+                "reposted": JobClassifier.train(convert_to_ads(add_reposts(table)), seed=seed),
+                "all_accepted": JobClassifier.train(ads, seed=seed, corrections=report),
+            }
+            yield {"case": case} | {
+                name: classifier.evaluation and classifier.evaluation.accuracy
+                for name, classifier in classifiers.items()
+            }
 
 
 def measure_latency(benchmark: Benchmark) -> Measurements:
@@ -227,6 +301,7 @@ SECTIONS = {
     "all-adzuna": lambda benchmark: measure_cases(benchmark, ["adzuna, all"]),
     "out-of-scope": measure_out_of_scope,
     "audit": measure_audit,
+    "printed": measure_printed_accuracy,
     "latency": measure_latency,
 }
 

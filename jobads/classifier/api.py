@@ -10,25 +10,24 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from jobads.ads.record import Ad, AdCollection
+from jobads.ads.record import Ad
 from jobads.classifier import inputs, storage
 from jobads.classifier.confidence import choose_threshold
 from jobads.classifier.encoder import SentenceEncoder, create_encoder
 from jobads.classifier.evaluation import Evaluation, evaluate_predictions
-from jobads.classifier.folds import DEFAULT_SEED, TooFewAdsError
+from jobads.classifier.folds import DEFAULT_SEED
 from jobads.classifier.output_files import check_model_path
 from jobads.classifier.tokens import load_bundled_stop_words
 from jobads.common.errors import UserError
 from jobads.common.files import replace_file
-from jobads.common.formatting import format_truncated_list
 from jobads.common.progress import iterate_with_progress
 
 if TYPE_CHECKING:
     from sklearn.pipeline import Pipeline
 
-    from jobads.classifier.review import Corrections
+    from jobads.classifier.report import Corrections
 
-__all__ = ["JobClassifier", "Suggestion", "SuggestionResult", "TooFewAdsError", "UserError"]
+__all__ = ["JobClassifier", "Suggestion", "SuggestionResult", "UserError"]
 
 SUGGESTION_COUNT = 3
 BATCH_SIZE = 200
@@ -92,27 +91,35 @@ class JobClassifier:
         default sentence encoder, or a Hugging Face name or a directory. `corrections` is a reviewed
         audit report, as a path or a DataFrame.
         """
-        from jobads.classifier.review import apply_corrections
+        from jobads.classifier.corpus import build_corpus
+        from jobads.classifier.report import read_report
+        from jobads.classifier.review import match_report
         from jobads.classifier.training import Trainer
 
         sentence_encoder = create_encoder(encoder)
         with _record_warnings() as notices:
+            report = None if corrections is None else read_report(corrections)
             collection = inputs.read_labelled_ads(data, column_names, encoding)
-            ads = collection.ads
-            if corrections is not None:
-                ads = apply_corrections(ads, corrections)
-        trainer = Trainer(ads, seed, sentence_encoder)
+            corpus = build_corpus(collection.ads)
+            review = match_report(report, corpus.ads, corpus.duplicate_groups)
+        trainer = Trainer(corpus, seed, sentence_encoder, review.get_categories(corpus.ads))
         whole, title = trainer.cross_validate()
         stored = storage.StoredModel(
             trainer.model,
             choose_threshold(whole),
             choose_threshold(title),
-            evaluate_predictions(trainer.folds, whole, title, needs_evidence=not sentence_encoder),
+            evaluate_predictions(
+                trainer.filed_labelling,
+                whole,
+                title,
+                omitted_categories=trainer.labelling.omitted_categories,
+                needs_evidence=not sentence_encoder,
+            ),
             sentence_encoder.reference if sentence_encoder else None,
             collection.is_sample,
         )
         pipeline = trainer.pipeline
-        del trainer  # its count matrices would add to the peak memory of serialising
+        del trainer, corpus  # their count matrices would add to the peak memory of serialising
         classifier = cls(storage.serialize_model(pipeline, stored), "The trained model")
         classifier.notices = notices
         return classifier
@@ -174,25 +181,6 @@ class JobClassifier:
     def _has_content_word(self, ad: Ad) -> bool:
         words = self._model.word_model.tokenize_text(f"{ad.title} {ad.description}")
         return not load_bundled_stop_words().issuperset(filter(None, words))
-
-
-def train_and_save_model(data: Path | AdCollection, model_path: Path) -> str:
-    """Train the default model, write it to `model_path`, and return a one-line summary.
-
-    Raise TooFewAdsError, with `model_path` unchanged, if `data` cannot train a model.
-    """
-    classifier = JobClassifier.train(data)
-    classifier.save(model_path)
-    scores = classifier.evaluation
-    assert scores is not None  # only a model file from version 0.1.0 has none
-    summary = (
-        f"Saved classifier ({model_path.name}): cross-validated accuracy {scores.accuracy:.3f}, "
-        f"top-2 accuracy {scores.top_two_accuracy:.3f}."
-    )
-    if scores.omitted_categories:
-        names = format_truncated_list(scores.omitted_categories, 10)
-        summary += f" Omitted, with too few ads: {names}."
-    return summary
 
 
 @contextmanager

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jobads.classifier.confidence import Predictions, find_confident_predictions
-from jobads.classifier.folds import Folds
+from jobads.classifier.folds import Labelling
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,10 @@ class CategoryScores:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Five-fold cross-validated scores. The baseline always suggests the largest categories."""
+    """Five-fold cross-validated scores of the distinct ads, against their filed categories.
+
+    The baseline always suggests the largest categories.
+    """
 
     ad_count: int
     accuracy: float
@@ -34,10 +37,16 @@ class Evaluation:
     omitted_categories: list[str]  # those with too few distinct ads to train on
     # From the title alone. None if no ad has a title, and in a file from version 0.2.0.
     title_accuracy: float | None = None
+    duplicate_count: int = 0  # the ads that are not scored because a duplicate of them is
 
 
 def evaluate_predictions(
-    folds: Folds, whole: Predictions, title: Predictions, *, needs_evidence: bool
+    labelling: Labelling,
+    whole: Predictions,
+    title: Predictions,
+    *,
+    omitted_categories: list[str],
+    needs_evidence: bool,
 ) -> Evaluation:
     """Score the predictions for whole ads and for titles.
 
@@ -56,7 +65,7 @@ def evaluate_predictions(
     precisions, recalls, f1_scores, sizes = precision_recall_fscore_support(
         labels,
         top_two[:, 0],
-        labels=np.arange(len(folds.categories)),
+        labels=np.arange(len(labelling.categories)),
         average=None,
         zero_division=0,
     )
@@ -72,7 +81,8 @@ def evaluate_predictions(
         baseline_macro_f1=float(f1_score(labels, largest, average="macro")),
         confident_share=float(is_confident.mean()),
         confident_accuracy=float(is_correct[is_confident].mean()) if is_confident.any() else None,
-        category_scores=list(map(CategoryScores, folds.categories, *columns)),
-        omitted_categories=folds.omitted_categories,
+        category_scores=list(map(CategoryScores, labelling.categories, *columns)),
+        omitted_categories=omitted_categories,
+        duplicate_count=int((labelling.labels >= 0).sum()) - len(labels),
         title_accuracy=float(is_title_correct.mean()) if len(is_title_correct) else None,
     )

@@ -32,6 +32,12 @@ _COUNT_PARAMETERS = {
     "binary": False,
     "vocabulary": None,
 }
+_TOKEN_PATTERNS = {  # by a block's is_stemmed and has_company_term
+    (False, False): tokens.WORD_PATTERN,
+    (True, False): tokens.STEM_PATTERN,
+    (False, True): tokens.COMPANY_WORD_PATTERN,
+    (True, True): tokens.COMPANY_STEM_PATTERN,
+}
 _TFIDF_PARAMETERS = {"norm": "l2", "use_idf": True, "sublinear_tf": True}
 
 
@@ -68,16 +74,19 @@ def _extract_blocks(text: FeatureUnion) -> list[tuple[Block, np.ndarray]]:
         fields = _check_fields(select.transformers[0][2])
         selection = [("fields", "passthrough", fields)]
         _check_estimator(select, ColumnTransformer, transformers=selection, remainder="drop")
-        separators = get_separator_arguments(len(fields))
+        is_stemmed = count.token_pattern in (tokens.STEM_PATTERN, tokens.COMPANY_STEM_PATTERN)
+        has_company_term = count.token_pattern not in (tokens.STEM_PATTERN, tokens.WORD_PATTERN)
+        pattern = _TOKEN_PATTERNS[is_stemmed, has_company_term]
+        _check_estimator(count, CountVectorizer, token_pattern=pattern, **_COUNT_PARAMETERS)
+        if has_company_term and "company" in (fields[0], *fields[:-1]):
+            raise UnsupportedPipelineError(f"it reads the columns {fields}")
+        separators = get_separator_arguments(fields, has_company_term)
         _check_estimator(separate, FunctionTransformer, func=np.insert, kw_args=separators)
         _check_estimator(join, FunctionTransformer, func=np.sum, kw_args={"axis": 1})
-        is_stemmed = count.token_pattern == tokens.STEM_PATTERN
-        pattern = tokens.STEM_PATTERN if is_stemmed else tokens.WORD_PATTERN
-        _check_estimator(count, CountVectorizer, token_pattern=pattern, **_COUNT_PARAMETERS)
         _check_estimator(tfidf, TfidfTransformer, **_TFIDF_PARAMETERS)
         weight = (text.transformer_weights or {}).get(name, 1)
         terms = count.get_feature_names_out().tolist()
-        blocks.append((Block(fields, weight, is_stemmed, terms), tfidf.idf_))
+        blocks.append((Block(fields, weight, is_stemmed, terms, has_company_term), tfidf.idf_))
     return blocks
 
 

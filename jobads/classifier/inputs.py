@@ -1,6 +1,7 @@
 """Converting the API's arguments (paths, DataFrames and dictionaries) into ads."""
 
 import os
+import sys
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -67,7 +68,14 @@ def read_unlabelled_ads(records: Records, column_names: Mapping[str, str] | None
 
 def create_ad(values: Mapping[str, object]) -> Ad:
     """Return the ad with the given title, description and company, without HTML."""
-    return Ad(**{name: convert_to_plain_text(format_cell(values.get(name))) for name in FIELDS})
+    return Ad(**{name: _format_field(values.get(name)) for name in FIELDS})
+
+
+def _format_field(value: object) -> str:
+    # A value can be pd.NA or pd.NaT only if the caller has imported pandas, which is slow.
+    if (pandas := sys.modules.get("pandas")) and pandas.isna(value) is True:
+        return ""
+    return convert_to_plain_text(format_cell(value))
 
 
 def _check_roles(column_names: Mapping[str, str] | None) -> Mapping[str, str]:

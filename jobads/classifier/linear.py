@@ -14,7 +14,13 @@ import numpy as np
 from scipy import sparse
 
 from jobads.ads.record import Ad
-from jobads.classifier.tokens import LEGACY_PATTERN, STEM_LENGTH, WORD_PATTERN, find_word
+from jobads.classifier.tokens import (
+    COMPANY_PREFIX,
+    LEGACY_PATTERN,
+    STEM_LENGTH,
+    WORD_PATTERN,
+    find_word,
+)
 
 FIELDS = ("title", "description", "company")
 EVIDENCE_WORD_COUNT = 5
@@ -43,7 +49,18 @@ class Block:
     fields: list[str]
     weight: float
     is_stemmed: bool
-    terms: list[str]  # the word or stem of each column
+    terms: list[str]  # the word, stem or company of each column
+    has_company_term: bool = False  # whether the company is one term; before format 4 it is words
+
+    def extract_terms(self, ad: Ad, words_by_field: dict[str, list[str]]) -> list[str]:
+        length = STEM_LENGTH if self.is_stemmed else None
+        terms = []
+        for field in self.fields:
+            if field == "company" and self.has_company_term:
+                terms.append(COMPANY_PREFIX + ad.company.lower())
+            else:
+                terms += [word[:length] for word in words_by_field[field]]
+        return terms
 
 
 @dataclass(frozen=True)
@@ -62,8 +79,12 @@ class WordModel:
 
     @cached_property
     def _terms(self) -> list[tuple[str, bool]]:
-        """Each column's term, and whether that is a stem."""
-        return [(term, block.is_stemmed) for block in self.blocks for term in block.terms]
+        """Each column's term as it is shown, and whether that is a stem."""
+        return [
+            (term.removeprefix(COMPANY_PREFIX), block.is_stemmed and COMPANY_PREFIX not in term)
+            for block in self.blocks
+            for term in block.terms
+        ]
 
     @cached_property
     def _columns_by_term(self) -> list[dict[str, int]]:
@@ -89,9 +110,7 @@ class WordModel:
         for ad in ads:
             words = {field: self.tokenize_text(getattr(ad, field)) for field in FIELDS}
             for block, column_by_term in zip(self.blocks, self._columns_by_term, strict=True):
-                length = STEM_LENGTH if block.is_stemmed else None
-                terms = [word[:length] for field in block.fields for word in words[field]]
-                counter = Counter(map(column_by_term.get, terms))
+                counter = Counter(map(column_by_term.get, block.extract_terms(ad, words)))
                 del counter[None]
                 columns += counter
                 counts += counter.values()

@@ -7,7 +7,10 @@ from typing import Any
 
 from jobads.classifier.linear import FIELDS
 
-FORMAT_VERSION = 3  # format 1 has no jobads.json; format 2 has one vocabulary for each field
+# Format 1 has no jobads.json. Format 2 has one vocabulary for each field. Formats 1 to 3 split the
+# company into words.
+FORMAT_VERSION = 4
+_FORMAT_3_EMBEDDING_WEIGHT = 0.4
 
 
 class NewerFormatError(Exception):
@@ -33,6 +36,10 @@ def parse_metadata(content: bytes) -> dict[str, Any]:
         metadata["evaluation"].setdefault("title_accuracy", None)
         if metadata["encoder"]:
             metadata["encoder"] |= {"filename": None, "revision": None}
+    if metadata["format"] <= 3:
+        metadata["embedding_weight"] = _FORMAT_3_EMBEDDING_WEIGHT
+        metadata["evaluation"]["duplicate_count"] = 0
+        metadata["blocks"] = [item | {"has_company_term": False} for item in metadata["blocks"]]
     return _compile_validator()(metadata)
 
 
@@ -67,6 +74,7 @@ def _compile_validator() -> Callable[[object], dict[str, Any]]:
     evaluation = create_object(
         **dict.fromkeys([*scores, *(f"baseline_{name}" for name in scores)], share),
         ad_count=count,
+        duplicate_count=count,
         title_accuracy=allow_null(share),
         confident_share=share,
         confident_accuracy=allow_null(share),
@@ -82,15 +90,17 @@ def _compile_validator() -> Callable[[object], dict[str, Any]]:
         fields=create_array({"enum": list(FIELDS)}, minItems=1),
         weight={"type": "number", "exclusiveMinimum": 0, "maximum": 1000},
         is_stemmed=flag,
+        has_company_term=flag,
         terms=create_array(text),
     )
     schema = create_object(
-        format={"enum": [2, FORMAT_VERSION]},
+        format={"enum": [2, 3, FORMAT_VERSION]},
         categories=create_array(text, minItems=2, uniqueItems=True),
         confidence_threshold=threshold,
         title_confidence_threshold=threshold,
         evaluation=evaluation,
         encoder=allow_null(encoder),
+        embedding_weight=share,
         is_sample=flag,
         blocks=create_array(block, minItems=1),
     )

@@ -7,7 +7,9 @@ from scipy import sparse
 
 from jobads.classifier.linear import LinearEnsemble, WordModel
 
-EMBEDDING_MODEL_WEIGHT = 0.4
+# The embedding model's share of the vote, by the number of training ads. The word model overtakes
+# it as the ads grow in number.
+EMBEDDING_WEIGHTS = {100: 0.5, 500: 0.3}
 
 
 @dataclass(frozen=True)
@@ -15,6 +17,7 @@ class Model:
     categories: list[str]
     word_model: WordModel
     embedding_model: LinearEnsemble | None = None
+    embedding_weight: float = 0.0  # the embedding model's share of the vote
 
     def compute_probabilities(
         self, features: sparse.csr_array, embeddings: np.ndarray | None = None
@@ -23,4 +26,9 @@ class Model:
         if self.embedding_model is None or embeddings is None:
             return probabilities
         difference = self.embedding_model.compute_probabilities(embeddings) - probabilities
-        return probabilities + EMBEDDING_MODEL_WEIGHT * difference
+        return probabilities + self.embedding_weight * difference
+
+
+def choose_embedding_weight(ad_count: int) -> float:
+    """Interpolate EMBEDDING_WEIGHTS, which is constant beyond its ends."""
+    return float(np.interp(ad_count, list(EMBEDDING_WEIGHTS), list(EMBEDDING_WEIGHTS.values())))

@@ -17,9 +17,10 @@ from sklearn.svm import LinearSVC
 from jobads.ads.record import Ad
 from jobads.classifier.linear import FIELDS
 from jobads.classifier.tokens import (
+    COMPANY_PREFIX,
+    COMPANY_STEM_PATTERN,
+    COMPANY_WORD_PATTERN,
     STEM_LENGTH,
-    STEM_PATTERN,
-    WORD_PATTERN,
     load_bundled_stop_words,
 )
 
@@ -30,27 +31,31 @@ SVM_C = 1.0
 
 def create_pipeline(seed: int) -> Pipeline:
     """Return a pipeline from a table of raw title, description and company to probabilities."""
-    blocks = [
-        ("stems", _create_block(FIELDS, STEM_PATTERN)),
-        ("words", _create_block(["title", "company"], WORD_PATTERN)),
-    ]
     members = [
         ("bayes", add_calibration(ComplementNB(alpha=NAIVE_BAYES_ALPHA))),
         ("svm", add_calibration(LinearSVC(C=SVM_C, dual=True, tol=1e-2, random_state=seed))),
     ]
-    text = FeatureUnion(blocks, transformer_weights=dict(BLOCK_WEIGHTS))
-    return Pipeline([("text", text), ("vote", VotingClassifier(members, voting="soft"))])
+    vote = VotingClassifier(members, voting="soft")
+    return Pipeline([("text", create_text_step()), ("vote", vote)])
+
+
+def create_text_step() -> FeatureUnion:
+    blocks = [
+        ("stems", _create_block(FIELDS, COMPANY_STEM_PATTERN)),
+        ("words", _create_block(["title", "company"], COMPANY_WORD_PATTERN)),
+    ]
+    return FeatureUnion(blocks, transformer_weights=dict(BLOCK_WEIGHTS))
 
 
 def _create_block(fields: Sequence[str], token_pattern: str) -> Pipeline:
-    """Return the TF-IDF of `fields`, which are joined by spaces and so share one vocabulary."""
+    """Return the TF-IDF of `fields`, which are joined and so share one vocabulary."""
     # A longer stop word could be the stem of another word, as "under" is of "underwriter".
     stop_words = sorted(
         word
         for word in load_bundled_stop_words() - {"it"}  # as in "IT manager"
         if word.isalpha() and 1 < len(word) < STEM_LENGTH
     )
-    separators = get_separator_arguments(len(fields))
+    separators = get_separator_arguments(fields, has_company_term=True)
     return Pipeline(
         [
             ("select", ColumnTransformer([("fields", "passthrough", list(fields))])),
@@ -62,9 +67,11 @@ def _create_block(fields: Sequence[str], token_pattern: str) -> Pipeline:
     )
 
 
-def get_separator_arguments(field_count: int) -> dict[str, object]:
-    """Return the arguments with which `np.insert` puts a space between adjacent columns."""
-    return {"obj": list(range(1, field_count)), "values": " ", "axis": 1}
+def get_separator_arguments(fields: Sequence[str], has_company_term: bool) -> dict[str, object]:
+    """Return the arguments with which `np.insert` puts a separator between adjacent columns."""
+    separators = [COMPANY_PREFIX if field == "company" else " " for field in fields[1:]]
+    values = separators if has_company_term else " "
+    return {"obj": list(range(1, len(fields))), "values": values, "axis": 1}
 
 
 def create_table(ads: Sequence[Ad]) -> pd.DataFrame:

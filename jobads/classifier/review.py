@@ -1,175 +1,197 @@
-"""Reading a reviewed audit report, and matching its rows to the ads."""
+"""Applying a reviewed report to the ads.
+
+A decision means: this text, filed under category A, belongs in category B. It applies to each ad
+that is still under A and has that text, or is a duplicate of it with the same title. Duplicates
+with other titles may be other jobs that share a template, so they need their own decisions.
+"""
 
 import difflib
 import logging
-import os
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from hashlib import blake2b
-from pathlib import Path
-from typing import TYPE_CHECKING
+from dataclasses import dataclass, field
+from enum import StrEnum
 
-from jobads.ads.categories import fold_name
+import numpy as np
+
 from jobads.ads.record import Ad
-from jobads.ads.tables.formats import read_records
-from jobads.ads.tables.table import format_cell
 from jobads.classifier.output_files import escape_formulas
-from jobads.common.errors import UserError
+from jobads.classifier.report import (
+    DECISION_COLUMN,
+    DESCRIPTION_START_LENGTH,
+    KEY_COLUMN,
+    REPORT_COLUMNS,
+    Report,
+    compute_ad_keys,
+    fold_spelling,
+    get_text_key,
+)
 from jobads.common.formatting import format_truncated_list
-
-if TYPE_CHECKING:
-    from pandas import DataFrame
 
 logger = logging.getLogger(__name__)
 
-type Corrections = str | os.PathLike[str] | DataFrame
 
-DECISION_COLUMN, KEY_COLUMN = "reviewed_category", "ad_key"
-# The first eight are those of version 0.2.0.
-REPORT_COLUMNS = (
-    "webindex",
-    "source",
-    "title",
-    "filed_category",
-    "suggested_category",
-    "filed_probability",
-    "suggested_probability",
-    "words",
-    "description_start",
-    DECISION_COLUMN,
-    "copies_filed_under",
-    KEY_COLUMN,
-)
-_IDENTIFYING_COLUMNS = ("filed_category", "suggested_category")
+class Reason(StrEnum):
+    """Why a decision is not applied."""
 
-
-@dataclass(frozen=True)
-class Report:
-    """An earlier report, as the reviewer saved it."""
-
-    name: str
-    rows: dict[int, dict[str, str]]  # by row number
+    NO_AD = "whose ad was edited or removed, or is from other data"
+    WRONG_KEY = f"whose text is not that of its {KEY_COLUMN}, as after sorting only some columns"
+    ALREADY_REFILED = f"whose ad has already been moved to its {DECISION_COLUMN}"
+    REFILED = "whose ad is no longer under its filed_category"
+    UNKNOWN_CATEGORY = f"whose {DECISION_COLUMN} is not a category of the ads"
+    CONFLICT = "that another row contradicts"
 
 
 @dataclass(frozen=True)
 class Review:
-    """What the reviewer entered. The dictionaries' keys are indices of ads."""
+    """What the reviewer entered. The keys of `decisions` and `cells` are indices of ads."""
 
     columns: list[str] = field(default_factory=lambda: list(REPORT_COLUMNS))
     decisions: dict[int, str] = field(default_factory=dict)  # spelt as in the ads
-    added_cells: dict[int, dict[str, str]] = field(default_factory=dict)
-    unmatched_rows: list[dict[str, str]] = field(default_factory=list)  # those with an entry
+    cells: dict[int, dict[str, str]] = field(default_factory=dict)  # as entered, by column
+    detached_rows: list[dict[str, str]] = field(default_factory=list)  # entries of no current ad
 
-    def correct_ads(self, ads: Sequence[Ad]) -> list[Ad]:
-        return [
-            replace(ad, category=self.decisions[index]) if index in self.decisions else ad
-            for index, ad in enumerate(ads)
-        ]
+    def get_categories(self, ads: Sequence[Ad]) -> list[str]:
+        return [self.decisions.get(index, ad.category) for index, ad in enumerate(ads)]
 
 
-def read_report(source: Corrections) -> Report:
-    """Read a report's file, in any table format, or the DataFrame that `audit_ads` returned."""
-    if isinstance(source, str | os.PathLike):
-        name, rows = os.fspath(source), read_records(Path(source), _IDENTIFYING_COLUMNS)
-    else:
-        records = source.astype(object).where(source.notna(), None).to_dict("records")
-        name = "corrections"
-        rows = {
-            number: {str(column): format_cell(value) for column, value in record.items()}
-            for number, record in enumerate(records, 1)
-        }
-    header = list(next(iter(rows.values()), ()))
-    own_columns = {_fold_spelling(column): column for column in REPORT_COLUMNS}
-    columns = [own_columns.pop(_fold_spelling(column), column) for column in header]
-    if rows and KEY_COLUMN not in columns and "source" not in columns:
-        raise UserError(f"{name} has no column {KEY_COLUMN!r}, which identifies each row's ad.")
-    return Report(
-        name,
-        {number: dict(zip(columns, row.values(), strict=True)) for number, row in rows.items()},
-    )
+@dataclass(frozen=True)
+class _Decision:
+    row_number: int
+    category: str
+    ad_index: int | None  # of the ad that has the row's exact key and filed_category
 
 
-def compute_ad_keys(ads: Sequence[Ad]) -> list[str]:
-    """Return a distinct key for each ad, from its text.
-
-    Unlike `source`, it survives moving the ad or sorting its table. Unlike `webindex`, every ad
-    has one, and a spreadsheet does not reformat it as a number.
-    """
-    keys, occurrences = [""] * len(ads), Counter[str]()
-    for index, ad in sorted(enumerate(ads), key=lambda item: item[1].webindex):
-        text = "\n".join([ad.title, ad.description, ad.company]).encode(errors="replace")
-        digest = blake2b(text, digest_size=8).hexdigest()
-        occurrences[digest] += 1
-        keys[index] = f"ad-{digest}-{occurrences[digest]}"
-    return keys
-
-
-def match_report(report: Report, ads: Sequence[Ad]) -> Review:
-    """Assign the report's entries to `ads`. Raise UserError for an unknown reviewed_category."""
-    header = list(next(iter(report.rows.values()), ()))
-    added_columns = [column for column in header if column not in REPORT_COLUMNS]
-    review = Review(list(dict.fromkeys([*header, *REPORT_COLUMNS])))
-    # A report from version 0.2.0 has no keys.
-    key_column = KEY_COLUMN if KEY_COLUMN in header else "source"
-    keys = compute_ad_keys(ads) if KEY_COLUMN in header else [ad.source for ad in ads]
-    index_by_key = {key: index for index, key in enumerate(keys)}
-    categories = sorted({ad.category for ad in ads})
-    # An exact spelling takes precedence, since two categories may fold to one.
-    category_by_spelling = {_fold_spelling(escape_formulas(name)): name for name in categories}
-    category_by_spelling |= {_fold_spelling(name): name for name in categories}
-    category_by_spelling |= {name: name for name in categories}
-    row_numbers: dict[int, int] = {}
-    problems = []
+def match_report(report: Report | None, ads: Sequence[Ad], duplicate_groups: np.ndarray) -> Review:
+    """Assign the report's entries to `ads`, and log the decisions that do not apply."""
+    if report is None:
+        return Review()
+    matcher = _Matcher(report, ads, duplicate_groups)
     for number, row in report.rows.items():
-        decision = row.get(DECISION_COLUMN, "").strip()
-        added_cells = {column: row[column] for column in added_columns}
-        if not (decision or any(added_cells.values())):
-            continue
-        if (index := index_by_key.get(row[key_column].strip())) is None:
-            review.unmatched_rows.append(row)
-            continue
-        if (first_number := row_numbers.setdefault(index, number)) != number:
-            problems.append(f"row {number} has the {key_column} of row {first_number}: keep one")
-        review.added_cells[index] = added_cells
-        spelling = decision if decision in category_by_spelling else _fold_spelling(decision)
-        if decision and spelling in category_by_spelling:
-            review.decisions[index] = category_by_spelling[spelling]
-        elif decision:
-            [closest] = difflib.get_close_matches(decision, categories, n=1, cutoff=0)
-            problems.append(
-                f"row {number}: {DECISION_COLUMN} {decision!r:.80} is not a category of the ads; "
-                f"the closest is {closest!r}"
-            )
-    if problems:
-        lines = format_truncated_list(problems, 10, "\n  ")
-        raise UserError(f"Correct these rows of {report.name}:\n  {lines}")
-    if review.unmatched_rows:
-        logger.warning(
-            "%s: %s reviewed rows match no ad, so they are not used in training. Their ads were "
-            "edited or removed, or are from other data.",
-            report.name,
-            f"{len(review.unmatched_rows):,}",
-        )
+        matcher.add_row(number, row)
+    matcher.apply_decisions()
+    review = matcher.review
+    if matcher.unapplied_rows:
+        logger.warning("%s: %s", report.name, _format_unapplied_rows(matcher.unapplied_rows))
+    elif not review.decisions:
+        logger.warning("%s has no %s, so it changes no ad.", report.name, DECISION_COLUMN)
+    moved_count = sum(ads[index].category != name for index, name in review.decisions.items())
+    logger.info("Ads that %s moves to another category: %s", report.name, f"{moved_count:,}")
     return review
 
 
-def apply_corrections(ads: Sequence[Ad], corrections: Corrections) -> list[Ad]:
-    """Return `ads` with the categories that the reviewer chose."""
-    report = read_report(corrections)
-    review = match_report(report, ads)
-    if review.unmatched_rows and not review.added_cells:
-        raise UserError(f"No reviewed row of {report.name} matches an ad. Is it from other data?")
-    if not review.decisions:
-        logger.warning("%s has no %s, so it changes no ad.", report.name, DECISION_COLUMN)
-    corrected_ads = review.correct_ads(ads)
-    changed_count = sum(
-        old.category != new.category for old, new in zip(ads, corrected_ads, strict=True)
+class _Matcher:
+    """Builds a `Review`: call `add_row` for each row, then `apply_decisions`."""
+
+    def __init__(self, report: Report, ads: Sequence[Ad], duplicate_groups: np.ndarray) -> None:
+        self.review = Review(list(dict.fromkeys([*report.header, *REPORT_COLUMNS])))
+        self.unapplied_rows: dict[Reason, list[str]] = defaultdict(list)  # row numbers, with hints
+        self._ads, self._keys = ads, compute_ad_keys(ads)
+        self._entry_columns = [DECISION_COLUMN]
+        self._entry_columns += [name for name in report.header if name not in REPORT_COLUMNS]
+        self._index_by_key = {key: index for index, key in enumerate(self._keys)}
+        self._index_by_text = {get_text_key(key): index for index, key in enumerate(self._keys)}
+        self._key_by_source = dict(zip((ad.source for ad in ads), self._keys, strict=True))
+        self._categories = sorted({ad.category for ad in ads})
+        # An exact spelling takes precedence, since two categories may fold to one.
+        self._category_by_spelling = (
+            {fold_spelling(escape_formulas(name)): name for name in self._categories}
+            | {fold_spelling(name): name for name in self._categories}
+            | {name: name for name in self._categories}
+        )
+        # A scope is the ads that one decision covers: a duplicate group, a title and a category.
+        titles = (_fold_text(ad.title) for ad in ads)
+        self._postings = list(zip(duplicate_groups.tolist(), titles, strict=True))
+        self._indices_by_scope: dict[tuple[object, ...], list[int]] = defaultdict(list)
+        for index, ad in enumerate(ads):
+            self._indices_by_scope[*self._postings[index], ad.category].append(index)
+        self._decisions_by_scope: dict[tuple[object, ...], list[_Decision]] = defaultdict(list)
+
+    def add_row(self, number: int, row: dict[str, str]) -> None:
+        cells = {column: row.get(column, "") for column in self._entry_columns}
+        if not any(map(str.strip, cells.values())):
+            return
+        # A report from version 0.2.0 has no keys.
+        key = row.get(KEY_COLUMN, self._key_by_source.get(row.get("source", ""), "")).strip()
+        ad_index = self._index_by_key.get(key)
+        text_index = self._index_by_text.get(get_text_key(key))
+        if text_index is None or not _shows_ad(row, self._ads[text_index]):
+            ad_index = None
+            if cells[DECISION_COLUMN].strip():
+                reason = Reason.NO_AD if text_index is None else Reason.WRONG_KEY
+                self.unapplied_rows[reason].append(str(number))
+        elif cells[DECISION_COLUMN].strip():
+            ad_index = self._add_decision(number, row, text_index, ad_index)
+        if ad_index is None or ad_index in self.review.cells:
+            self.review.detached_rows.append(row)
+        else:
+            self.review.cells[ad_index] = cells
+
+    def _add_decision(
+        self, number: int, row: dict[str, str], text_index: int, ad_index: int | None
+    ) -> int | None:
+        """Record the row's decision. Return `ad_index` if that ad's row can hold it, else None."""
+        filed = self._find_category(row.get("filed_category", ""))
+        reviewed = self._find_category(entry := row[DECISION_COLUMN].strip())
+        posting = self._postings[text_index]
+        if (*posting, filed) not in self._indices_by_scope:
+            is_done = (*posting, reviewed) in self._indices_by_scope
+            reason = Reason.ALREADY_REFILED if is_done else Reason.REFILED
+            self.unapplied_rows[reason].append(str(number))
+            if not is_done:
+                return None
+            filed = reviewed  # the decision now confirms the ad's category
+        if ad_index is not None and self._ads[ad_index].category != filed:
+            ad_index = None
+        if reviewed is None:
+            names = difflib.get_close_matches(entry, self._categories, n=1, cutoff=0.8)
+            hint = f"{entry!r:.40}" + "".join(f", perhaps {name!r}" for name in names)
+            self.unapplied_rows[Reason.UNKNOWN_CATEGORY].append(f"{number} [{hint}]")
+        else:
+            self._decisions_by_scope[*posting, filed].append(_Decision(number, reviewed, ad_index))
+        return ad_index
+
+    def _find_category(self, spelling: str) -> str | None:
+        categories = self._category_by_spelling
+        return categories.get(spelling) or categories.get(fold_spelling(spelling))
+
+    def apply_decisions(self) -> None:
+        """Apply each scope's decisions. If they differ, each one covers only its own row's ad."""
+        for scope, decisions in self._decisions_by_scope.items():
+            if len({item.category for item in decisions}) == 1:
+                indices = self._indices_by_scope[scope]
+                self.review.decisions.update(dict.fromkeys(indices, decisions[0].category))
+                continue
+            categories_by_index = defaultdict(set)
+            for item in decisions:
+                categories_by_index[item.ad_index].add(item.category)
+            for item in decisions:
+                if item.ad_index is None or len(categories_by_index[item.ad_index]) > 1:
+                    self.unapplied_rows[Reason.CONFLICT].append(str(item.row_number))
+                else:
+                    self.review.decisions[item.ad_index] = item.category
+
+
+def _shows_ad(row: dict[str, str], ad: Ad) -> bool:
+    """Whether the row's text, as far as a spreadsheet has preserved it, is that of `ad`."""
+    texts = {"title": ad.title, "description_start": ad.description[:DESCRIPTION_START_LENGTH]}
+    for column, text in texts.items():
+        cell = row.get(column, "")
+        if "?" in cell:  # saving in a legacy encoding replaces the characters that it lacks
+            cell, text = (item.encode("ascii", "ignore").decode() for item in (cell, text))
+        if cell.strip() and _fold_text(cell) != _fold_text(text):
+            return False
+    return True
+
+
+def _fold_text(text: str) -> str:
+    """Return the letters of `text`, in lower case."""
+    return "".join(filter(str.isalpha, text.casefold()))
+
+
+def _format_unapplied_rows(rows_by_reason: dict[Reason, list[str]]) -> str:
+    total = sum(map(len, rows_by_reason.values()))
+    return f"decisions that were not applied: {total:,}" + "".join(
+        f"\n  {len(rows):,} {reason} (row {format_truncated_list(rows)})"
+        for reason, rows in rows_by_reason.items()
     )
-    logger.info("Ads that %s moves to another category: %s", report.name, f"{changed_count:,}")
-    return corrected_ads
-
-
-def _fold_spelling(name: str) -> str:
-    """Return `name` without differences of letter case, spacing and underscores."""
-    return " ".join(fold_name(name).replace("_", " ").split())

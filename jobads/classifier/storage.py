@@ -95,6 +95,7 @@ def serialize_model(pipeline: "Pipeline", stored: StoredModel) -> bytes:
         "title_confidence_threshold": stored.title_confidence_threshold,
         "evaluation": stored.evaluation and asdict(stored.evaluation),
         "encoder": stored.encoder and asdict(stored.encoder),
+        "embedding_weight": model.embedding_weight,
         "is_sample": stored.is_sample,
         "blocks": list(map(vars, word_model.blocks)),
     }
@@ -162,7 +163,7 @@ def _build_stored_model(metadata: dict[str, Any], arrays: dict[str, np.ndarray])
         encoder = EncoderReference(**metadata["encoder"])
         embedding_model = build_ensemble("embedding", len(arrays["embedding_weights"]))
     return StoredModel(
-        Model(metadata["categories"], word_model, embedding_model),
+        Model(metadata["categories"], word_model, embedding_model, metadata["embedding_weight"]),
         metadata["confidence_threshold"],
         metadata["title_confidence_threshold"],
         Evaluation(**scores),

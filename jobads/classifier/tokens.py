@@ -28,12 +28,18 @@ _WORD_END = rf"{_LETTER}*+(?:{_MARK}{_LETTER}*+)*+"
 
 # A word has two or more characters. In an unspaced script it is each overlapping pair, which the
 # lookahead captures while the match advances by one character.
-WORD_PATTERN = rf"(?=({_LETTER}{_CHARACTER}{_WORD_END}|[{_UNSPACED}]{{2}}))(?:[{_UNSPACED}]|\1)"
+_WORD = rf"{_LETTER}{_CHARACTER}{_WORD_END}|[{_UNSPACED}]{{2}}"
+WORD_PATTERN = rf"(?=({_WORD}))(?:[{_UNSPACED}]|\1)"
 # Captures the first STEM_LENGTH characters of each match of WORD_PATTERN.
-STEM_PATTERN = (
-    rf"(?=({_LETTER}{_CHARACTER}{{1,{STEM_LENGTH - 1}}}|[{_UNSPACED}]{{2}}))"
-    rf"(?:[{_UNSPACED}]|{_WORD_END})"
-)
+_STEM = rf"{_LETTER}{_CHARACTER}{{1,{STEM_LENGTH - 1}}}|[{_UNSPACED}]{{2}}"
+STEM_PATTERN = rf"(?=({_STEM}))(?:[{_UNSPACED}]|{_WORD_END})"
+# The pipeline joins the fields, with COMPANY_PREFIX (the unit separator) before the company. These
+# variants of the two patterns capture the prefix and the whole name as one term, so that a known
+# company is evidence and the words of an unknown one are not. File format 3 has the plain patterns.
+COMPANY_PREFIX = "\x1f"
+_COMPANY = r"\x1f[^\x1f]++\Z"
+COMPANY_WORD_PATTERN = rf"(?=({_WORD}|{_COMPANY}))(?:[{_UNSPACED}]|\1)"
+COMPANY_STEM_PATTERN = rf"(?=({_STEM}|{_COMPANY}))(?:[{_UNSPACED}]|{_COMPANY}|{_WORD_END})"
 # The pattern of file formats 1 and 2. "|$" gives every field one empty token.
 LEGACY_PATTERN = r"\w\w+|$"
 

@@ -1,24 +1,28 @@
-"""Fitting the model to all ads and to each cross-validation fold, tokenising each ad once."""
+"""Fitting the model to all distinct ads, and to each cross-validation fold."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 from dataclasses import dataclass, replace
-from itertools import compress
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import clone
+from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import RidgeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
 from jobads.ads.record import Ad
-from jobads.classifier import extraction
+from jobads.classifier import extraction, folds
 from jobads.classifier.confidence import Predictions
+from jobads.classifier.corpus import Corpus
 from jobads.classifier.encoder import SentenceEncoder
-from jobads.classifier.folds import FOLD_COUNT, TooFewAdsError, assign_folds
+from jobads.classifier.folds import FOLD_COUNT
 from jobads.classifier.linear import LinearEnsemble
-from jobads.classifier.model import Model
-from jobads.classifier.pipeline import add_calibration, create_pipeline, create_table
+from jobads.classifier.model import Model, choose_embedding_weight
+from jobads.classifier.pipeline import BLOCK_WEIGHTS, add_calibration, create_pipeline
+from jobads.common.errors import UserError
+from jobads.common.formatting import format_truncated_list
 from jobads.common.progress import iterate_with_progress
 
 logger = logging.getLogger(__name__)
@@ -28,8 +32,24 @@ logger = logging.getLogger(__name__)
 class CountedAds:
     """The features that no fold learns, with one row for each ad."""
 
-    counts: list[sparse.csr_array]  # by block
+    counts: dict[str, sparse.csr_array]  # by block
     embeddings: np.ndarray | None
+
+
+@dataclass(frozen=True)
+class Vectorizer:
+    """What a model learns of each block's counts. A block without a known term is absent."""
+
+    columns: dict[str, np.ndarray]  # of the terms that the training rows have
+    transformers: dict[str, TfidfTransformer]
+
+    def compute_features(self, ads: CountedAds, rows: np.ndarray) -> sparse.csr_array:
+        matrices = [
+            BLOCK_WEIGHTS[name]
+            * self.transformers[name].transform(ads.counts[name][rows][:, columns], copy=False)
+            for name, columns in self.columns.items()
+        ]
+        return sparse.csr_array(sparse.hstack(matrices, format="csr"))
 
 
 @dataclass(frozen=True)
@@ -38,39 +58,57 @@ class FoldModel:
 
     model: Model
     test_indices: np.ndarray
-    compute_features: Callable[[CountedAds, np.ndarray], sparse.csr_array]
+    vectorizer: Vectorizer
 
     def predict_ads(self, ads: CountedAds) -> tuple[sparse.csr_array, np.ndarray]:
         """Return the features and the probabilities of the rows `test_indices` of `ads`."""
-        features = self.compute_features(ads, self.test_indices)
+        features = self.vectorizer.compute_features(ads, self.test_indices)
         embeddings = None if ads.embeddings is None else ads.embeddings[self.test_indices]
         return features, self.model.compute_probabilities(features, embeddings)
 
 
 class Trainer:
-    """Fits `pipeline` and `model` to labelled ads on creation, and each fold's model on request.
+    """Fits `pipeline` and `model` to a corpus on creation, and each fold's model on request.
 
     A fold learns its own vocabulary, IDF and classifiers. It reuses the temperatures of `model`,
     one number for each classifier, which saves three of every four fits.
+
+    Models learn `labelling`, which follows `corrected_categories`, and are scored against
+    `filed_labelling`: a reviewer who accepts the model's suggestions must not raise its score.
     """
 
     def __init__(
         self,
-        ads: Sequence[Ad],
+        corpus: Corpus,
         seed: int,
         encoder: SentenceEncoder | None = None,
+        corrected_categories: Sequence[str] | None = None,
+        *,
+        groups_by_company: bool = False,
     ) -> None:
-        self._ads, self._encoder = ads, encoder
-        self.folds = folds = assign_folds(ads, seed)
-        self.pipeline = create_pipeline(seed)
-        # Each category's name follows the ads, as one more training example in every fold.
-        names = [Ad(title=name.replace("_", " ")) for name in folds.categories]
-        self._labels = np.append(folds.labels, np.arange(len(names)))
-        # Training on copies would make the calibration overconfident.
-        self._rows = np.flatnonzero(np.append(folds.is_training_ad, [True] * len(names)))
-        logger.info("Fitting the model to %s ads ...", f"{len(ads):,}")
-        examples = [*ads, *names]
-        self.counted_ads = CountedAds(self._fit_counters(examples), self._encode_ads(examples))
+        self._corpus, self._encoder = corpus, encoder
+        filed_categories, groups = [ad.category for ad in corpus.ads], corpus.duplicate_groups
+        self.labelling = folds.create_labelling(corrected_categories or filed_categories, groups)
+        categories = self.labelling.categories
+        _check_category_count(self.labelling)
+        self.filed_labelling = folds.create_labelling(filed_categories, groups, set(categories))
+        if groups_by_company:
+            companies = [ad.company for ad in corpus.ads]
+            groups = folds.merge_company_groups(groups, companies, self.filed_labelling)
+        # Corrections do not reshuffle the folds, so the scores before and after are comparable.
+        self.test_folds = folds.assign_folds(groups, self.filed_labelling, seed)
+
+        # Each category's name is one more training example in every fold.
+        is_trained = np.isin([ad.category for ad in corpus.name_examples], categories)
+        self._labels = np.append(self.labelling.labels, is_trained.cumsum() - 1)
+        # Training on duplicates would make the calibration overconfident.
+        self._rows = np.flatnonzero(np.append(self.labelling.is_distinct, is_trained))
+        embeddings = self._encode_ads([*corpus.ads, *corpus.name_examples])
+        self.counted_ads = CountedAds(corpus.counts, embeddings)
+        logger.info(
+            "Fitting the model to %s distinct ads ...", f"{self.labelling.is_distinct.sum():,}"
+        )
+        self.pipeline = create_pipeline(seed).set_params(text=deepcopy(corpus.text_step))
         self.model = self._fit_final_model()
 
     def _encode_ads(self, ads: Sequence[Ad]) -> np.ndarray | None:
@@ -78,44 +116,39 @@ class Trainer:
             return None
         return self._encoder.encode_ads(iterate_with_progress(ads, "Encoding ads"))
 
-    def _fit_counters(self, examples: Sequence[Ad]) -> list[sparse.csr_array]:
-        """Learn each block's vocabulary from the training rows, and count the terms of all rows."""
-        table, text = create_table(examples), self.pipeline["text"]
-        other_rows = np.setdiff1d(np.arange(len(table)), self._rows)
-        self._blocks, all_counts = {}, []
-        for name, block in list(text.transformer_list):
-            try:
-                counts = block[:-1].fit_transform(table.iloc[self._rows])
-            except ValueError as error:
-                if "empty vocabulary" not in str(error):  # as when no ad has a title or a company
-                    raise
-                text.set_params(**{name: "drop"})
-                continue
-            if len(other_rows):
-                counts = sparse.vstack([counts, block[:-1].transform(table.iloc[other_rows])])
-                counts = counts[np.append(self._rows, other_rows).argsort()]
-            self._blocks[name] = block
-            all_counts.append(sparse.csr_array(counts))
-        if not all_counts:
-            raise TooFewAdsError("Training needs words, and the ads have only stop words or none.")
-        return all_counts
+    def _fit_vectorizer(self, rows: np.ndarray) -> Vectorizer:
+        columns, transformers = {}, {}
+        for name, all_counts in self._corpus.counts.items():
+            counts = all_counts[rows]
+            if counts.nnz:
+                columns[name] = np.flatnonzero(np.bincount(counts.indices))
+                transformer = clone(self._corpus.text_step[name]["tfidf"])
+                transformers[name] = transformer.fit(counts[:, columns[name]])
+        if not columns:
+            raise UserError("Training needs words, and too few of the ads have any.")
+        return Vectorizer(columns, transformers)
 
     def _fit_final_model(self) -> Model:
-        weights, labels = self.pipeline["text"].transformer_weights, self._labels[self._rows]
-        features = sparse.hstack(
-            [
-                weights[name] * block["tfidf"].fit_transform(counts[self._rows])
-                for (name, block), counts in zip(
-                    self._blocks.items(), self.counted_ads.counts, strict=True
-                )
-            ],
-            format="csr",
+        vectorizer, text_step = self._fit_vectorizer(self._rows), self.pipeline["text"]
+        for name in BLOCK_WEIGHTS:
+            if name in vectorizer.columns:
+                terms = self._corpus.terms[name][vectorizer.columns[name]]
+                text_step[name]["count"].vocabulary_ = {term: i for i, term in enumerate(terms)}
+                text_step[name].set_params(tfidf=vectorizer.transformers[name])
+            else:
+                text_step.set_params(**{name: "drop"})
+        categories, labels = self.labelling.categories, self._labels[self._rows]
+        self.pipeline["vote"].fit(
+            vectorizer.compute_features(self.counted_ads, self._rows),
+            np.array(categories, object)[labels],
+            sample_weight=compute_sample_weight("balanced", labels),
         )
-        categories = np.array(self.folds.categories, object)[labels]
-        sample_weight = compute_sample_weight("balanced", labels)
-        self.pipeline["vote"].fit(features, categories, sample_weight=sample_weight)
         word_model = extraction.extract_word_model(self.pipeline)
-        return Model(self.folds.categories, word_model, self._fit_embedding_model(self._rows))
+        self._blocks = dict(zip(vectorizer.columns, word_model.blocks, strict=True))
+        embedding_weight = choose_embedding_weight(len(self._rows) - len(categories))
+        return Model(
+            categories, word_model, self._fit_embedding_model(self._rows), embedding_weight
+        )
 
     def _fit_embedding_model(self, rows: np.ndarray) -> LinearEnsemble | None:
         if self.counted_ads.embeddings is None:
@@ -125,69 +158,63 @@ class Trainer:
         return extraction.build_ensemble(*extraction.unwrap_members([ridge]))
 
     def fit_folds(self) -> Iterator[FoldModel]:
-        for fold in iterate_with_progress(range(FOLD_COUNT), "Cross-validating"):
-            yield self._fit_fold(np.flatnonzero(self.folds.test_folds == fold))
+        for fold in iterate_with_progress(np.unique(self.test_folds), "Cross-validating"):
+            yield self._fit_fold(np.flatnonzero(self.test_folds == fold))
 
     def _fit_fold(self, test_indices: np.ndarray) -> FoldModel:
         rows = np.setdiff1d(self._rows, test_indices)
-        blocks, transforms = [], []
-        for index, steps in enumerate(self._blocks.values()):
-            block = self.model.word_model.blocks[index]
-            counts = self.counted_ads.counts[index][rows]
-            is_known = np.bincount(counts.indices, minlength=counts.shape[1]) > 0
-            if is_known.any():
-                tfidf = clone(steps["tfidf"]).fit(counts[:, is_known])
-                blocks.append(replace(block, terms=list(compress(block.terms, is_known))))
-                transforms.append((index, is_known, tfidf, block.weight))
-        if not blocks:
-            raise TooFewAdsError("Training needs words, and too few of the ads have any.")
-        del counts
-
-        def compute_features(ads: CountedAds, indices: np.ndarray) -> sparse.csr_array:
-            matrices = [
-                weight * tfidf.transform(ads.counts[index][indices][:, is_known], copy=False)
-                for index, is_known, tfidf, weight in transforms
-            ]
-            return sparse.csr_array(sparse.hstack(matrices, format="csr"))
-
-        features, labels = compute_features(self.counted_ads, rows), self._labels[rows]
+        vectorizer = self._fit_vectorizer(rows)
+        features, labels = vectorizer.compute_features(self.counted_ads, rows), self._labels[rows]
         sample_weight = compute_sample_weight("balanced", labels)
         estimators = [
             clone(member.estimator).fit(features, labels, sample_weight=sample_weight)
             for _, member in self.pipeline["vote"].estimators
         ]
-        idf = np.concatenate([tfidf.idf_ for _, _, tfidf, _ in transforms])
+        blocks = [
+            replace(self._blocks[name], terms=self._corpus.terms[name][columns].tolist())
+            for name, columns in vectorizer.columns.items()
+        ]
+        idf = np.concatenate([item.idf_ for item in vectorizer.transformers.values()])
         inverse_temperatures = self.model.word_model.ensemble.inverse_temperatures
         word_model = extraction.build_word_model(blocks, idf, estimators, inverse_temperatures)
-        model = Model(self.folds.categories, word_model, self._fit_embedding_model(rows))
-        return FoldModel(model, test_indices, compute_features)
+        model = replace(
+            self.model, word_model=word_model, embedding_model=self._fit_embedding_model(rows)
+        )
+        return FoldModel(model, test_indices, vectorizer)
 
     def cross_validate(self) -> tuple[Predictions, Predictions]:
-        """Return the out-of-fold predictions for the whole ads, and for the titles alone.
+        """Return the out-of-fold predictions for the distinct ads, whole and by title alone.
 
-        Ads of omitted categories have neither, and ads without a title have only the first.
+        Their labels are those of `filed_labelling`. An ad without a title is only in the first.
         """
-        titles = [Ad(title=ad.title) for ad in self._ads]
-        table = create_table(titles)
-        counted_titles = CountedAds(
-            [sparse.csr_array(block[:-1].transform(table)) for block in self._blocks.values()],
-            self._encode_ads(titles),
-        )
-        probabilities = np.empty((2, len(titles), len(self.folds.categories)))
+        titles = [Ad(title=ad.title) for ad in self._corpus.ads]
+        counted_titles = CountedAds(self._corpus.count_terms(titles), self._encode_ads(titles))
+        filed = self.filed_labelling
+        # A category that corrections made too small to train on keeps a probability of 0.
+        is_trained = np.isin(filed.categories, self.model.categories)
+        probabilities = np.zeros((2, len(titles), len(filed.categories)))
         has_evidence = np.empty((2, len(titles)), bool)
         for fold in self.fit_folds():
             for view, ads in enumerate([self.counted_ads, counted_titles]):
                 features, fold_probabilities = fold.predict_ads(ads)
-                probabilities[view, fold.test_indices] = fold_probabilities
+                probabilities[view][np.ix_(fold.test_indices, is_trained)] = fold_probabilities
                 has_evidence[view, fold.test_indices] = fold.model.word_model.has_evidence(
                     features, fold_probabilities.argmax(axis=1)
                 )
-        labels, test_folds = self.folds.labels, self.folds.test_folds
-        has_title = np.array([bool(ad.title) for ad in titles])
         whole, title = (
-            Predictions(
-                labels[rows], test_folds[rows], probabilities[view, rows], has_evidence[view, rows]
-            )
-            for view, rows in enumerate([labels >= 0, (labels >= 0) & has_title])
+            Predictions(filed.labels, self.test_folds, *arrays)
+            for arrays in zip(probabilities, has_evidence, strict=True)
         )
-        return whole, title
+        has_title = np.array([bool(ad.title) for ad in titles])
+        return whole.select_rows(filed.is_distinct), title.select_rows(
+            filed.is_distinct & has_title
+        )
+
+
+def _check_category_count(labelling: folds.Labelling) -> None:
+    if len(labelling.categories) < 2:
+        counts = sorted(labelling.distinct_counts.items(), key=lambda item: -item[1])
+        sizes = format_truncated_list([f"{name!r} has {count:,}" for name, count in counts])
+        raise UserError(
+            f"Training needs two categories of at least {FOLD_COUNT} distinct ads; {sizes}."
+        )

@@ -8,12 +8,13 @@ import typer
 
 from jobads.cli import classifier_options as options
 from jobads.cli.options import collect_column_names
+from jobads.common.backup import back_up_file, report_backups
 from jobads.common.errors import UserError
 from jobads.common.formatting import format_truncated_list
 
 if TYPE_CHECKING:
     from jobads.classifier.audit import AuditResult
-    from jobads.classifier.review import Report
+    from jobads.classifier.report import Report
 
 # The summary fits a terminal of 24 lines.
 PRINTED_CANDIDATE_COUNT = 5
@@ -49,12 +50,14 @@ def run_command(
         raise UserError(
             f"{output_path} changed during the audit, so it is kept. Repeat the command."
         )
+    backup_paths = [] if report is None else [back_up_file(output_path)]
     write_csv(
         output_path, result.columns, ([row[name] for name in result.columns] for row in result.rows)
     )
-    print(*_format_summary(result), sep="\n")
+    options.print_lines(_format_summary(result))
     print(f"Wrote {len(result.rows):,} rows to {output_path}. No ad was moved.")
     print("Fill in reviewed_category, then audit again, or train with --corrections.")
+    report_backups(backup_paths)
 
 
 def _read_signature(path: Path) -> tuple[int, int] | None:
@@ -64,7 +67,7 @@ def _read_signature(path: Path) -> tuple[int, int] | None:
 
 def _read_earlier_report(path: Path) -> "Report | None":
     from jobads.classifier.output_files import has_content
-    from jobads.classifier.review import read_report
+    from jobads.classifier.report import read_report
 
     try:
         return read_report(path) if has_content(path) else None
@@ -80,23 +83,22 @@ def _format_summary(result: "AuditResult") -> Iterator[str]:
         f"The model's cross-validated accuracy is {result.accuracy:.3f}; "
         f"the largest category's share is {result.baseline_accuracy:.3f}."
     )
-    if result.estimated_misfiled_count is None:
-        yield "The model is near chance, so there is no estimate, and the ranking is unreliable."
-    else:
-        yield (
-            f"An estimated {result.estimated_misfiled_count:,} of {result.unreviewed_count:,} "
-            f"{'unreviewed ' * bool(result.reviewed_count)}ads are misfiled."
-        )
+    if result.is_near_chance:
+        yield "The model is near chance, so the ranking is unreliable."
+    elif result.candidates:
+        yield "Most likely misfiled:"
         for candidate in result.candidates[:PRINTED_CANDIDATE_COUNT]:
-            row = candidate.row
-            copies = f", {candidate.copy_count:,} copies" * (candidate.copy_count > 1)
-            yield f"  {(row['title'] or row['description_start'])[:40]}{copies} ({row['source']})"
+            row, count = candidate.row, candidate.duplicate_count
+            text = (row["title"] or row["description_start"])[:40]
+            probability = row["filed_probability"]
+            filed_score = "(too few ads)" if probability is None else f"{probability:.1%}"
+            yield f"  {text}{f', posted {count:,} times' * (count > 1)} ({row['source']})"
             yield (
-                f"    {row['filed_category']} {row['filed_probability']:.1%} -> "
+                f"    {row['filed_category']} {filed_score} -> "
                 f"{row['suggested_category']} {row['suggested_probability']:.1%}  {row['words']}"
             )
-    yield f"Ads with copies under different categories: {len(result.conflicting_copies):,}"
-    for group in result.conflicting_copies[:PRINTED_CONFLICT_COUNT]:
+    yield f"Ads with duplicates under different categories: {len(result.conflicting_groups):,}"
+    for group in result.conflicting_groups[:PRINTED_CONFLICT_COUNT]:
         categories = format_truncated_list(sorted({ad.category for ad in group}))
         yield f"  {(group[0].title or group[0].description)[:40]}: {categories}"
     if result.omitted_categories:

@@ -1,7 +1,8 @@
 """Arguments and messages that `train`, `suggest` and `audit` share."""
 
 import logging
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,8 @@ logger = logging.getLogger(__name__)
 
 MODEL_PATH = Path("model.skops")
 SAMPLE_MODEL_PATH = "sample_output" / MODEL_PATH
+# Characters that move the cursor, start an escape sequence, or reorder the rest of the line.
+_CONTROL_PATTERN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
 LabelledDataArgument = Annotated[
     Path, typer.Argument(metavar="DATA", help="A directory or zip file of ads, or a table.")
@@ -49,3 +52,9 @@ def format_omitted_categories(categories: Sequence[str], limit: int) -> str:
 
     names = format_truncated_list(categories, limit, "; ")
     return f"Left out of training, with fewer than {FOLD_COUNT} distinct ads: {names}"
+
+
+def print_lines(lines: Iterable[str]) -> None:
+    """Print lines that hold the text of ads, with each control character as a visible escape."""
+    for line in lines:
+        print(_CONTROL_PATTERN.sub(lambda match: ascii(match[0])[1:-1], line))

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -93,7 +94,7 @@ def run_command(
         unsure_count = sum(not result.is_confident for result in results)
         print(f"Wrote {output_path}. Ads: {len(ads):,}; not confident: {unsure_count:,}.")
     else:
-        print("\n".join(map(_format_text, ads, results)))
+        options.print_lines(chain.from_iterable(map(_format_lines, ads, results)))
 
 
 def _find_default_model() -> Path:
@@ -121,7 +122,7 @@ def _format_json(ad: Ad, result: "SuggestionResult") -> str:
     return json.dumps(record)
 
 
-def _format_text(ad: Ad, result: "SuggestionResult") -> str:
+def _format_lines(ad: Ad, result: "SuggestionResult") -> list[str]:
     width = max((len(item.category) for item in result.suggestions), default=0)
     lines = [
         f"  {item.probability:6.1%}  {item.category:{width}}  {', '.join(item.words)}".rstrip()
@@ -131,7 +132,7 @@ def _format_text(ad: Ad, result: "SuggestionResult") -> str:
         lines.append("  No suggestion: no word of the ad supports the likeliest category.")
     elif not result.is_confident:
         lines.append("  Not confident: the ad may fit several categories, or none of the model's.")
-    return "\n".join([ad.source, *lines])
+    return [ad.source, *lines]
 
 
 def _create_header() -> list[str]:

@@ -1,6 +1,7 @@
 """`jobads train`."""
 
 import math
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,7 +13,7 @@ from jobads.common.backup import back_up_file, report_backups
 from jobads.common.errors import UserError
 
 if TYPE_CHECKING:
-    from jobads.classifier.evaluation import Evaluation
+    from jobads.classifier.api import JobClassifier
 
 
 def run_command(
@@ -77,8 +78,7 @@ def run_command(
     )
     backup_paths = [back_up_file(model_path)] if has_content(model_path) else []
     classifier.save(model_path)
-    assert classifier.evaluation is not None
-    _print_evaluation(classifier.evaluation, classifier.confidence_threshold)
+    options.print_lines(_format_evaluation(classifier, is_corrected=bool(corrections)))
     print(
         f"Wrote {model_path}, trained on {'the sample ads only' if collection.is_sample else data}."
     )
@@ -100,11 +100,18 @@ def _check_sample_model_path(path: Path) -> None:
         )
 
 
-def _print_evaluation(scores: "Evaluation", threshold: float) -> None:
+def _format_evaluation(classifier: "JobClassifier", is_corrected: bool) -> Iterator[str]:
+    scores = classifier.evaluation
+    assert scores is not None  # only a model file from version 0.1.0 has none
     rows = scores.category_scores
     width = max(len("from the title alone"), *(len(row.category) for row in rows))
-    print(f"Cross-validated on {scores.ad_count:,} ads in {len(rows):,} categories.\n")
-    print(f"{'':{width}}    model  baseline (always the largest categories)")
+    yield f"Cross-validated on {scores.ad_count:,} distinct ads in {len(rows):,} categories."
+    if scores.duplicate_count:
+        yield f"Duplicates, which are neither trained on nor scored: {scores.duplicate_count:,}"
+    if is_corrected:
+        yield "The scores are against the filed categories, not the reviewed ones."
+    yield ""
+    yield f"{'':{width}}    model  baseline (always the largest categories)"
     for name, score, baseline in [
         ("accuracy", scores.accuracy, scores.baseline_accuracy),
         ("from the title alone", scores.title_accuracy, scores.baseline_accuracy),
@@ -112,21 +119,27 @@ def _print_evaluation(scores: "Evaluation", threshold: float) -> None:
         ("macro-F1", scores.macro_f1, scores.baseline_macro_f1),
     ]:
         if score is not None:
-            print(f"{name:{width}}{score:9.3f}{baseline:10.3f}")
-    print(f"\n{'category':{width}}      ads  precision  recall      F1")
+            yield f"{name:{width}}{score:9.3f}{baseline:10.3f}"
+    yield ""
+    yield f"{'category':{width}}      ads  precision  recall      F1"
     for row in rows:
-        print(
+        yield (
             f"{row.category:{width}}{row.ad_count:9,}"
             f"{row.precision:11.3f}{row.recall:8.3f}{row.f1:8.3f}"
         )
-    if math.isinf(threshold):
-        print("\nNo suggestion will be confident: the data has too few ads or too many errors.")
-    else:
-        print(f"\nA suggestion is confident from a probability of {threshold:.3f}.")
-        if scores.confident_accuracy is not None:
-            print(
-                f"With thresholds chosen on the other folds, {scores.confident_share:.1%} of the "
-                f"ads are confident, with an accuracy of {scores.confident_accuracy:.3f}."
-            )
+    yield ""
+    yield _format_threshold("a whole ad", classifier.confidence_threshold)
+    if math.isfinite(classifier.confidence_threshold) and scores.confident_accuracy is not None:
+        yield (
+            f"With thresholds chosen on the other folds, {scores.confident_share:.1%} of the "
+            f"ads are confident, with an accuracy of {scores.confident_accuracy:.3f}."
+        )
+    yield _format_threshold("a title alone", classifier.title_confidence_threshold)
     if scores.omitted_categories:
-        print(options.format_omitted_categories(scores.omitted_categories, limit=100))
+        yield options.format_omitted_categories(scores.omitted_categories, limit=100)
+
+
+def _format_threshold(subject: str, threshold: float) -> str:
+    if math.isinf(threshold):
+        return f"For {subject}, no suggestion will be confident: too few ads or too many errors."
+    return f"For {subject}, a suggestion is confident from a probability of {threshold:.3f}."

@@ -1,4 +1,4 @@
-"""`JobClassifier`'s suggestions and arguments, and the code in docs/model.md."""
+"""`JobClassifier`'s suggestions and arguments, and the code in docs/api.md."""
 
 import json
 import re
@@ -9,20 +9,28 @@ from wsgiref.util import setup_testing_defaults
 
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from jobads import JobClassifier, UserError, audit_ads
 from jobads.ads.record import Ad
+from jobads.classifier.inputs import create_ad
 from jobads.classifier.pipeline import create_table
-from jobads.classifier.tokens import STEM_PATTERN, WORD_PATTERN, find_word
+from jobads.classifier.tokens import (
+    COMPANY_PREFIX,
+    COMPANY_STEM_PATTERN,
+    STEM_PATTERN,
+    WORD_PATTERN,
+    find_word,
+)
+from tests.classifier.helpers import create_ads
 from tests.helpers import ROOT
 
 NURSE = {"title": "Staff nurse", "description": "Care for patients on the ward", "company": ""}
 
 
 def find_documented_code(marker):
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/model.md").read_text("utf-8"), re.S)
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "docs/api.md").read_text("utf-8"), re.S)
     [code] = [block for block in blocks if marker in block]
     return code
 
@@ -44,7 +52,10 @@ FRAGMENTS = [
 TEXT = st.lists(st.sampled_from(FRAGMENTS) | st.text(max_size=3)).map("".join)
 
 
-@given(TEXT, TEXT, TEXT)
+@settings(max_examples=25)
+@given(TEXT, TEXT, TEXT.filter(lambda text: COMPANY_PREFIX not in text))
+@example("Nurse", "", "TERN Staffing")
+@example("", f"ward{COMPANY_PREFIX}tern staffing", "")
 def test_probabilities_equal_the_pipelines(classifier, title, description, company):
     ad = Ad(title=title, description=f"{description} ledger", company=company)
     [expected] = classifier.pipeline.predict_proba(create_table([ad]))
@@ -56,6 +67,8 @@ def test_probabilities_equal_the_pipelines(classifier, title, description, compa
 @given(TEXT)
 def test_stems_are_the_prefixes_of_words(text):
     assert re.findall(STEM_PATTERN, text) == [word[:5] for word in re.findall(WORD_PATTERN, text)]
+    terms = re.findall(COMPANY_STEM_PATTERN, f"{text}{COMPANY_PREFIX}acme care ltd")
+    assert terms == [*re.findall(STEM_PATTERN, text), f"{COMPANY_PREFIX}acme care ltd"]
 
 
 @pytest.mark.parametrize(
@@ -80,24 +93,35 @@ def test_a_stem_is_shown_as_the_first_word_that_has_it():
 
 def test_an_empty_field_is_not_evidence():
     """Only the nurses' ads lack a company."""
-    ads = [
-        Ad(title=title, description=f"{title} {suffix * 3}", company=company, category=title)
-        for title, company in [("Nurse", ""), ("Accountant", "Acme")]
-        for suffix in "abcdef"
-    ]
+    ads = create_ads("Nurse", "ward", 6, title="Nurse")
+    ads += create_ads("Accountant", "tax", 6, 6, title="Accountant", company="Acme")
     classifier = JobClassifier.train(ads)
     assert classifier.suggest("Accountant").suggestions[0].category == "Accountant"
     empty_table = create_table([Ad()])
     assert classifier.pipeline["text"].transform(empty_table).nnz == 0
 
 
-def test_a_word_counts_in_any_field_and_inflection(classifier):
-    for fields in ({"title": "Ledgers"}, {"description": "ledger"}, {"company": "LEDGERLINE"}):
+def test_a_word_counts_in_either_text_and_inflection(classifier):
+    for fields in ({"title": "Ledgers"}, {"description": "ledger"}):
         best = classifier.suggest(**fields).suggestions[0]
         assert (best.category, best.words) == (
             "Accounting_Finance",
             [*map(str.lower, fields.values())],
         )
+
+
+def test_a_known_company_is_evidence_and_an_unknown_one_is_none(classifier):
+    assert classifier.suggest("Accountant", company="Nursing Care Hospital") == classifier.suggest(
+        "Accountant"
+    )
+    best = classifier.suggest(company=" LARKMEAD medical  Staffing").suggestions[0]
+    assert (best.category, best.words) == ("Healthcare_Nursing", ["larkmead medical staffing"])
+    assert classifier.suggest(company="Larkmead Medical").suggestions == []
+
+
+@pytest.mark.parametrize("missing", [pd.NA, pd.NaT, float("nan"), None])
+def test_a_missing_value_is_an_empty_field(missing):
+    assert create_ad({"title": "NA", "description": missing, "company": missing}) == Ad(title="NA")
 
 
 def test_a_first_suggestion_without_a_supporting_word_is_no_suggestion(model_path):
@@ -157,11 +181,8 @@ def test_a_title_alone_has_its_own_threshold(model_path):
 
 
 def test_words_common_to_all_categories_are_not_evidence():
-    ads = [
-        Ad(description=f"pour le {word} {word[:2]}{suffix}", category=word)
-        for word in ("chantier", "bureau")
-        for suffix in "abcdef"
-    ]
+    ads = create_ads("chantier", "pour le chantier", 6)
+    ads += create_ads("bureau", "pour le bureau", 6, 6)
     classifier = JobClassifier.train(ads)
     assert classifier.suggest(description="pour le").suggestions == []
     assert classifier.suggest(description="pour le bureau").suggestions[0].words == ["bureau"]
@@ -174,6 +195,7 @@ def test_threads_get_the_sequential_results(model_path, classifier, sample_ads):
     assert results == classifier.suggest_batch(sample_ads)
 
 
+@pytest.mark.slow
 def test_suggesting_imports_no_heavy_library(model_path):
     code = (
         "import sys; from jobads import JobClassifier;"

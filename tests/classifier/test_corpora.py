@@ -3,7 +3,13 @@
 import pandas as pd
 import pytest
 
-from benchmarks.classifier import Benchmark, measure_audit, measure_cases, measure_out_of_scope
+from benchmarks.classifier import (
+    Benchmark,
+    measure_audit,
+    measure_cases,
+    measure_out_of_scope,
+    measure_printed_accuracy,
+)
 from jobads import JobClassifier
 from tests.helpers import SHARED, needs_shared
 
@@ -27,6 +33,9 @@ def test_accuracy_in_every_view(corpora):
     assert scores.gain.min() > -0.015 and scores.gain.mean() > 0.02
     assert scores.jobads["course: whole"] > 0.915 and scores.jobads["course: title"] > 0.87
     assert scores.confident["course: whole"] >= 0.97
+    for case in cases:
+        unknown_company = scores.jobads[f"{case}: title and unknown company"]
+        assert scores.jobads[f"{case}: title"] - unknown_company < 0.02
 
 
 @pytest.mark.slow
@@ -38,12 +47,20 @@ def test_skewed_training_ads(corpora):
 @pytest.mark.slow
 def test_out_of_scope_ads_are_flagged(corpora):
     scores = average_scores(measure_out_of_scope(corpora))
-    assert scores.flagged["197 ads of other trades: whole"] >= 0.8
+    assert scores.flagged.filter(like="other trades: whole").item() >= 0.8
 
 
 @pytest.mark.slow
 def test_the_audit_finds_moved_ads(corpora):
-    assert average_scores(measure_audit(corpora)).found["course"] >= 37
+    scores = average_scores(measure_audit(corpora))
+    assert (scores.found >= 0.9 * scores.moved).all()
+
+
+@pytest.mark.slow
+def test_reposts_and_accepted_suggestions_do_not_raise_the_printed_accuracy(corpora):
+    scores = average_scores(measure_printed_accuracy(corpora))
+    assert (scores.reposted - scores.plain).abs().max() < 0.02
+    assert (scores.all_accepted - scores.plain).max() < 0.005
 
 
 @pytest.mark.parametrize(("name", "word"), [("chinese", "护士"), ("hindi", "रोगी")])
@@ -57,10 +74,10 @@ def test_other_scripts(name, word):
 @pytest.mark.parametrize(
     ("name", "expected", "unexpected"),
     [
-        ("unlearnable", "near chance", "estimated"),
+        ("unlearnable", "near chance", "->"),
         ("shared_text", "-> kitchen", "Left out"),
         ("many_conflicts", "different categories: 1", "near chance"),
-        ("copies", "Night nurse, 5 copies", "Night nurse ("),
+        ("copies", "Night nurse, posted 5 times", "Night nurse ("),
     ],
 )
 def test_audit_summaries(invoke_command, name, expected, unexpected):

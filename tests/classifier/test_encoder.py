@@ -16,6 +16,7 @@ from jobads.classifier.encoder import (
     SentenceEncoder,
     _find_onnx_file,
 )
+from jobads.classifier.model import choose_embedding_weight
 from tests.classifier.helpers import needs_encoder
 from tests.helpers import SAMPLE
 
@@ -27,6 +28,7 @@ def test_without_the_extra_the_message_says_what_to_install(invoke_command, monk
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 @needs_encoder
 def test_telemetry_is_disabled_before_the_libraries_are_imported(tmp_path):
     code = """
@@ -51,6 +53,11 @@ except UserError:
     command = [sys.executable, "-c", code]
     stdout = subprocess.check_output(command, cwd=tmp_path, env=environment, text=True)
     assert stdout.split() == ["1", "True"]
+
+
+def test_the_encoder_has_more_weight_with_fewer_ads():
+    weights = list(map(choose_embedding_weight, [10, 100, 300, 500, 50_000]))
+    assert weights == pytest.approx([0.5, 0.5, 0.4, 0.3, 0.3])
 
 
 @needs_encoder
@@ -107,6 +114,7 @@ def test_training_by_name_and_from_a_directory(invoke_command, sample_table, tmp
     sample_table[::4].to_csv("ads.csv", index=False)
     invoke_command("train", "ads.csv", "--model", "named.skops", "--encoder")
     named = JobClassifier.load("named.skops")
+    assert named._model.embedding_weight == 0.5
     assert (
         named.evaluation.title_accuracy > JobClassifier.train("ads.csv").evaluation.title_accuracy
     )

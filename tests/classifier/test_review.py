@@ -1,22 +1,30 @@
 """The audit's loop: review audit.csv, audit again, and train with the decisions."""
 
 import shutil
+from dataclasses import replace
 
 import pandas as pd
 import pytest
 
 from jobads import JobClassifier, UserError, audit_ads
-from tests.helpers import read_all_files, write_ads
+from jobads.ads.reader import read_ads
+from jobads.classifier.corpus import build_corpus
+from jobads.classifier.report import compute_ad_keys, read_report
+from jobads.classifier.review import match_report
+from tests.classifier.helpers import create_ads, create_records
+from tests.helpers import FIXTURES, read_all_files, write_ads
 
 WORDS = {"Health_Care": "nurse ward patient", "Depot": "crate dock forklift"}
 ADS = [
-    (category, f"{index}{number:02}", f"Job {letter * 2}", f"{words} {letter * 3}")
+    (category, f"{index}{number:02}", f"Job {letter * 2}", f"{words} {letter * 3}{category[0]}")
     for index, (category, words) in enumerate(WORDS.items())
     for number, letter in enumerate("bcdfghjklm")
 ]
 # Only these three mention a midwife, and they are filed under the wrong category.
 MISFILED_IDS = ["900", "901", "902"]
-ADS += [("Depot", f"90{n}", "Midwife", f"midwife nurse ward {'xyz'[n] * 3}") for n in range(3)]
+ADS += [
+    ("Depot", f"90{n}", "Midwife", f"midwife ward {'xyz'[n] * 3} {'xyz'[n] * 4}") for n in range(3)
+]
 
 
 @pytest.fixture
@@ -52,8 +60,10 @@ def test_a_second_audit_keeps_the_review(run_audit, reviewed_report, tmp_path, o
     # A spreadsheet sorts the rows, and drops the leading zeros of numbers.
     saved = reviewed_report.sort_values("title").astype({"webindex": int})
     saved.to_csv("audit.csv", index=False, **options)
+    saved_report = (tmp_path / "audit.csv").read_bytes()
     ad_files = read_all_files(tmp_path / "data")
     report, stdout = run_audit(tmp_path / "data")  # each ad now has another `source`
+    assert (tmp_path / ".jobads/backup/audit.1.csv").read_bytes() == saved_report
     assert list(report.columns) == list(reviewed_report.columns) and len(report) == len(ADS)
     assert dict(zip(report.webindex[-4:], report.reviewed_category[-4:], strict=True)) == {
         **dict.fromkeys(MISFILED_IDS, "Health_Care"),
@@ -64,7 +74,7 @@ def test_a_second_audit_keeps_the_review(run_audit, reviewed_report, tmp_path, o
     assert dict(rows.note[rows.note != ""]) == {"900": "café; sûr\nvu", "101": "-5"}
     assert set(rows.filed_category[MISFILED_IDS]) == {"Depot"}
     assert set(rows.suggested_category[MISFILED_IDS]) == {"Health_Care"}
-    assert "An estimated 0 of 19 unreviewed ads" in stdout and "listed last: 4" in stdout
+    assert "listed last: 4" in stdout
     assert run_audit(tmp_path / "data")[0].equals(report)
     assert read_all_files(tmp_path / "data") == ad_files
 
@@ -72,25 +82,130 @@ def test_a_second_audit_keeps_the_review(run_audit, reviewed_report, tmp_path, o
 def test_training_with_corrections(invoke_command, reviewed_report):
     reviewed_report.to_csv("audit.csv", index=False)
     invoke_command("train", "data", "--model", "model.skops", "--corrections", "audit.csv")
-    for classifier, category, sizes in [
-        (JobClassifier.train("data"), "Depot", [13, 10]),
-        (JobClassifier.load("model.skops"), "Health_Care", [10, 13]),
-        (JobClassifier.train("data", corrections=reviewed_report), "Health_Care", [10, 13]),
+    for classifier, category in [
+        (JobClassifier.train("data"), "Depot"),
+        (JobClassifier.load("model.skops"), "Health_Care"),
+        (JobClassifier.train("data", corrections=reviewed_report), "Health_Care"),
     ]:
         assert classifier.suggest("Midwife").suggestions[0].category == category
-        assert [row.ad_count for row in classifier.evaluation.category_scores] == sizes
+        assert [row.ad_count for row in classifier.evaluation.category_scores] == [13, 10]
 
 
-def test_a_misspelt_category_is_named(invoke_command, run_audit, reviewed_report, tmp_path):
-    reviewed_report.loc[5, "reviewed_category"] = "Helth_Care"
+def test_accepting_every_suggestion_does_not_raise_the_score():
+    """A fifth of the filed categories are wrong, so no model can agree with more than 80%."""
+    records = create_records("care", "ward nurse", 20) + create_records("depot", "dock", 20, 20)
+    records += create_records("depot", "ward nurse", 5, 40) + create_records("bus", "dock", 5, 50)
+    report = audit_ads(records)
+    report["reviewed_category"] = report.description_start.str[:4].map(
+        {"ward": "care", "dock": "depot"}
+    )
+    classifier = JobClassifier.train(records, corrections=report)
+    assert classifier.categories == ["care", "depot"]
+    assert (classifier.evaluation.ad_count, classifier.evaluation.accuracy) == (50, 0.8)
+    assert audit_ads(records, corrections=report).attrs["accuracy"] == 0.8
+
+
+def test_a_misspelt_category_is_reported_and_stays_in_its_row(run_audit, reviewed_report, caplog):
+    reviewed_report.loc[reviewed_report.webindex == "005", "reviewed_category"] = "Helth_Care"
     reviewed_report.to_csv("audit.csv", index=False)
-    earlier_files = read_all_files(tmp_path)
-    message = r"row 7: reviewed_category 'Helth_Care' .* closest is 'Health_Care'"
-    with pytest.raises(UserError, match=message):
-        run_audit()
-    with pytest.raises(UserError, match=message):
-        invoke_command("train", "data", "--model", "model.skops", "--corrections", "audit.csv")
-    assert read_all_files(tmp_path) == earlier_files
+    report, stdout = run_audit()
+    assert "'Helth_Care', perhaps 'Health_Care'" in caplog.text and "listed last: 4" in stdout
+    assert report.reviewed_category[report.webindex == "005"].tolist() == ["Helth_Care"]
+
+
+BOARD = [
+    *create_ads("care", "ward nurse", 6, title="Nurse"),
+    *create_ads("depot", "crate dock", 6, 10, title="Packer"),
+]
+
+
+def create_report(ads, decisions):
+    """Return the rows of a report on `ads` that have a decision. `decisions` is by index."""
+    keys = compute_ad_keys(ads)
+    return pd.DataFrame(
+        {
+            "title": ads[index].title,
+            "description_start": ads[index].description[:300],
+            "filed_category": ads[index].category,
+            "reviewed_category": category,
+            "ad_key": keys[index],
+        }
+        for index, category in decisions.items()
+    )
+
+
+def match_rows(rows, ads):
+    return match_report(read_report(rows), ads, build_corpus(ads).duplicate_groups)
+
+
+def test_a_decision_applies_to_reposts_that_are_under_its_filed_category(sample_ads):
+    ad = sample_ads[0]
+    reposts = [
+        ad,
+        replace(ad, description=f"{ad.description} Salary 26000."),
+        replace(ad, description=f"{ad.description} Based in Hull.", company="Another Agency"),
+        replace(ad, category="Healthcare_Nursing"),
+        replace(ad, title="Another job"),
+    ]
+    review = match_rows(create_report([ad], {0: "Sales"}), [*reposts, *sample_ads[1:]])
+    assert review.decisions == dict.fromkeys([0, 1, 2], "Sales")
+
+
+@pytest.mark.parametrize(
+    ("changes", "cells", "reason"),
+    [
+        ({"category": "clinic"}, {}, "no longer under its filed_category"),
+        ({"description": "edited"}, {}, "edited or removed"),
+        ({}, {"filed_category": "former name"}, "no longer under its filed_category"),
+        ({}, {"reviewed_category": "former name"}, "not a category of the ads"),
+        ({}, {"title": "Packer"}, "not that of its ad_key"),
+        ({}, {"ad_key": compute_ad_keys(BOARD)[1]}, "not that of its ad_key"),
+    ],
+)
+def test_a_decision_that_no_longer_applies_does_not_block_others(caplog, changes, cells, reason):
+    rows = create_report(BOARD, {0: "depot", 6: "care"})
+    rows.loc[0, list(cells)] = list(cells.values())
+    ads = [replace(BOARD[0], **changes), *BOARD[1:]]
+    assert match_rows(rows, ads).decisions == {6: "care"}
+    assert "not applied: 1\n" in caplog.text and reason in caplog.text and "(row 1" in caplog.text
+    # The rewritten report keeps the entry, and it does not apply then either.
+    report = audit_ads(ads, corrections=rows)
+    assert sorted(filter(None, report.reviewed_category)) == sorted(rows.reviewed_category)
+    assert match_rows(report, ads).decisions == {6: "care"}
+
+
+def test_text_that_a_spreadsheet_changed_still_matches_its_key():
+    ads = [replace(BOARD[0], title="=Nurse – Łódź"), *BOARD[1:]]
+    for title in ("'=Nurse – Łódź", "=NURSE - Łódź ", "=Nurse ? ?ód?", ""):
+        rows = create_report(ads, {0: "depot"}).assign(title=title)
+        assert match_rows(rows, ads).decisions == {0: "depot"}
+
+
+def test_different_decisions_on_one_text(caplog):
+    ads = [BOARD[0], BOARD[0], *BOARD]
+    rows = create_report(ads, {0: "depot", 1: "care"})
+    assert match_rows(rows, ads).decisions == {0: "depot", 1: "care"} and not caplog.text
+    assert match_rows(rows.assign(ad_key=rows.ad_key[0]), ads).decisions == {}
+    assert "2 that another row contradicts" in caplog.text
+
+
+def test_a_report_from_version_0_3_keeps_its_decisions(invoke_command, tmp_path, caplog):
+    shutil.copy(FIXTURES / "format_3" / "audit.csv", tmp_path)
+    ads = read_ads(data_path := FIXTURES / "format_3" / "ads.csv", labelled=True).ads
+    expected = {
+        "90002798": "Accounting_Finance",
+        "99000001": "Accounting_Finance",  # a repost of the first, which had no decision
+        "99000002": "Engineering",
+        "90581667": "Healthcare_Nursing",
+        "90893014": "Sales",
+    }
+    decisions = match_rows("audit.csv", ads).decisions
+    assert {ads[index].webindex: name for index, name in decisions.items()} == expected
+    invoke_command("audit", data_path, "--out", "audit.csv")
+    report = pd.read_csv("audit.csv", dtype=str).set_index("webindex")
+    assert dict(report.reviewed_category.dropna()) == expected and len(report) == len(ads)
+    notes = {"90002798": "café; checked", "90141545": "ask the employer"}
+    assert dict(report.note.dropna()) == notes and "not applied" not in caplog.text
 
 
 def test_decisions_survive_moving_and_removing_ads(run_audit, reviewed_report, tmp_path, caplog):
@@ -98,7 +213,8 @@ def test_decisions_survive_moving_and_removing_ads(run_audit, reviewed_report, t
     (tmp_path / "data/Depot/Job_00021.txt").rename("removed.txt")
     shutil.move("data/Depot/Job_00022.txt", "data/Health_Care")
     rows = run_audit()[0].set_index("webindex")
-    assert "1 reviewed rows match no ad" in caplog.text and len(rows) == len(ADS)
+    assert "1 whose ad was edited or removed" in caplog.text and len(rows) == len(ADS)
+    assert "1 whose ad has already been moved" in caplog.text
     assert rows.filed_category["901"] == rows.reviewed_category["901"] == "Health_Care"
     assert (rows.index[-1], rows.note["900"]) == ("900", "café; sûr\nvu")
     assert (rows.reviewed_category["900"], rows.filed_probability["900"]) == ("Health_Care", "")
@@ -106,9 +222,9 @@ def test_decisions_survive_moving_and_removing_ads(run_audit, reviewed_report, t
     assert "listed last: 4" in run_audit()[1]
 
 
-def test_corrections_for_other_ads_are_refused(reviewed_report, sample_table):
-    with pytest.raises(UserError, match="No reviewed row of corrections matches an ad"):
-        JobClassifier.train(sample_table, corrections=reviewed_report)
+def test_corrections_for_other_ads_are_in_the_notices(reviewed_report):
+    [notice] = JobClassifier.train(BOARD, corrections=reviewed_report).notices
+    assert "4 whose ad was edited or removed, or is from other data" in notice
 
 
 def test_a_report_from_version_0_2_keeps_its_added_column(run_audit):
@@ -151,7 +267,7 @@ def test_the_api_returns_the_reports_rows(run_audit):
     assert audit_ads("data", corrections=frame).ad_key.iloc[-1] == frame.ad_key[0]
 
 
-def test_identical_ads_without_ids_have_their_own_decisions():
+def test_a_decision_resolves_a_text_under_two_categories():
     records = [{"description": text, "category": category} for category, _, _, text in ADS]
     records += [records[0] | {"category": "Depot"}]
     frame = audit_ads(records)
@@ -159,5 +275,3 @@ def test_identical_ads_without_ids_have_their_own_decisions():
     frame.loc[frame.source == "DataFrame, row 24", "reviewed_category"] = "Health_Care"
     frame = audit_ads(records, corrections=frame)
     assert frame.source.iloc[-1] == "DataFrame, row 24" and set(frame.copies_filed_under) == {""}
-    with pytest.raises(UserError, match="row 25 has the ad_key of row 24"):
-        audit_ads(records, corrections=pd.concat([frame, frame[-1:]]))

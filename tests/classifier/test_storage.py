@@ -54,7 +54,8 @@ def test_a_model_of_an_earlier_format_gives_the_same_answers(version, name, tole
     directory = FIXTURES / f"format_{version}"
     classifier = JobClassifier.load(directory / f"{name}.skops")
     expected = json.loads((directory / f"{name}_expected.json").read_text("utf-8"))
-    assert asdict(classifier.evaluation) == {"title_accuracy": None} | expected["evaluation"]
+    added_scores = {"title_accuracy": None, "duplicate_count": 0}
+    assert asdict(classifier.evaluation) == added_scores | expected["evaluation"]
     assert classifier.confidence_threshold == expected["confidence_threshold"]
     assert classifier.title_confidence_threshold == expected["title_confidence_threshold"]
     assert classifier.pipeline.classes_.tolist() == classifier.categories
@@ -95,6 +96,14 @@ def test_a_refitted_pipeline_gives_its_own_answers(model_path, tmp_path, is_lega
     assert get_probabilities(JobClassifier.load(path).suggest(**ad)) == pytest.approx(expected)
 
 
+def test_a_refitted_pipeline_of_format_3_still_splits_the_company_into_words(tmp_path):
+    pipeline = refit_model(FIXTURES / "format_3" / "model.skops", tmp_path / "a.skops", {})
+    ad = {"title": "", "description": "", "company": "Blue Sea Ltd"}
+    expected = dict(zip("BR", pipeline.predict_proba(pd.DataFrame([ad]))[0], strict=True))
+    result = JobClassifier.load(tmp_path / "a.skops").suggest(**ad)
+    assert get_probabilities(result) == pytest.approx(expected) and expected["B"] > 0.5
+
+
 @pytest.mark.parametrize(
     ("is_legacy", "parameters", "message"),
     [
@@ -116,7 +125,7 @@ def test_an_unsupported_parameter_is_named(model_path, tmp_path, is_legacy, para
 
 def test_untrusted_damaged_and_newer_models_are_refused(model_path, tmp_path):
     with zipfile.ZipFile(newer := io.BytesIO(), "w") as archive:
-        archive.writestr("jobads.json", '{"format": 4}')
+        archive.writestr("jobads.json", '{"format": 5}')
     for content, message in [
         (skops.io.dumps(make_pipeline(FunctionTransformer(json.dumps))), r"untrusted.*json\.dumps"),
         (skops.io.dumps([1]), "does not hold the pipeline"),
@@ -140,9 +149,30 @@ def test_untrusted_damaged_and_newer_models_are_refused(model_path, tmp_path):
         {"categories": [1, 2, 3, 4]},
         {"evaluation": {"accuracy": 1}},
         {"encoder": {"name": 1}},
-        {"format": "3"},
-        {"blocks": [{"fields": ["title"], "weight": 1, "is_stemmed": False, "terms": ["ward"]}]},
-        {"blocks": [{"fields": ["source"], "weight": 1, "is_stemmed": False, "terms": []}]},
+        {"format": "4"},
+        {"embedding_weight": 2},
+        {
+            "blocks": [
+                {
+                    "fields": ["title"],
+                    "weight": 1,
+                    "is_stemmed": False,
+                    "has_company_term": True,
+                    "terms": ["ward"],
+                }
+            ]
+        },
+        {
+            "blocks": [
+                {
+                    "fields": ["source"],
+                    "weight": 1,
+                    "is_stemmed": False,
+                    "has_company_term": True,
+                    "terms": [],
+                }
+            ]
+        },
     ],
 )
 def test_invalid_metadata_is_refused_on_loading(model_path, tmp_path, changes):

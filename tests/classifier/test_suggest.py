@@ -93,6 +93,7 @@ def test_csv_output(suggest_json, tmp_path):
     assert (unknown["is_confident"], unknown["category_1"], unknown["words_3"]) == ("False", "", "")
 
 
+@pytest.mark.slow
 def test_only_an_earlier_output_that_is_not_an_input_is_replaced(
     suggest_json, model_path, tmp_path
 ):

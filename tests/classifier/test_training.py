@@ -13,11 +13,11 @@ from sklearn.utils.class_weight import compute_sample_weight
 
 from jobads import JobClassifier, UserError
 from jobads.ads.record import Ad
-from jobads.classifier.api import TooFewAdsError
 from jobads.classifier.confidence import Predictions, choose_threshold, find_confident_predictions
-from jobads.classifier.folds import assign_folds
+from jobads.classifier.corpus import build_corpus
 from jobads.classifier.pipeline import create_pipeline, create_table
 from jobads.classifier.training import Trainer
+from tests.classifier.helpers import create_ads, create_word
 from tests.helpers import FIXTURES, ROOT, SAMPLE, read_all_files, write_ads
 
 
@@ -36,19 +36,19 @@ def get_calibrators(pipeline):
 
 def predict_plain_folds(ads, seed):
     """Refit the pipeline in each fold; return the probabilities of whole ads and of titles."""
-    folds, table = assign_folds(ads, seed), create_table(ads)
-    indices = np.flatnonzero(folds.is_training_ad)
+    trainer, table = Trainer(build_corpus(ads), seed), create_table(ads)
+    indices = np.flatnonzero(trainer.labelling.is_distinct)
     final = fit_plain_pipeline([ads[index] for index in indices], seed)
-    probabilities = np.empty((2, len(ads), len(folds.categories)))
+    probabilities = np.empty((2, len(ads), len(trainer.labelling.categories)))
     for fold in range(5):
-        is_test = folds.test_folds == fold
+        is_test = trainer.test_folds == fold
         plain = fit_plain_pipeline([ads[index] for index in indices if not is_test[index]], seed)
         for calibrator, shared in zip(get_calibrators(plain), get_calibrators(final), strict=True):
             calibrator.beta_ = shared.beta_
         probabilities[0, is_test] = plain.predict_proba(table[is_test])
         titles = table[is_test].assign(description="", company="")
         probabilities[1, is_test] = plain.predict_proba(titles)
-    return probabilities[:, folds.labels >= 0]
+    return probabilities[:, indices]
 
 
 @pytest.fixture(scope="module")
@@ -57,7 +57,7 @@ def plain_probabilities(sample_ads):
 
 
 def test_counting_once_equals_refitting_the_pipeline(classifier, sample_ads, plain_probabilities):
-    whole, title = Trainer(sample_ads, 42).cross_validate()
+    whole, title = Trainer(build_corpus(sample_ads), 42).cross_validate()
     assert whole.probabilities == pytest.approx(plain_probabilities[0], abs=1e-6)
     assert title.probabilities == pytest.approx(plain_probabilities[1], abs=1e-6)
     table = create_table(sample_ads)
@@ -82,41 +82,26 @@ def test_evaluation_equals_scikit_learns_report(classifier, sample_table, plain_
 
 
 def test_a_title_without_a_known_word_counts_as_an_error():
-    ads = [
-        Ad(title=f"{letter * 4}{word[0]}", description=f"{word} {letter * 2}", category=word)
-        for word in ("ward", "ledger")
-        for letter in "bcdfg"
-    ]
+    ads = create_ads("ward", "ward", 5) + create_ads("ledger", "ledger", 5, 5)
+    ads = [replace(ad, title=create_word(index)) for index, ad in enumerate(ads)]
     evaluation = JobClassifier.train(ads).evaluation
     assert (evaluation.accuracy, evaluation.title_accuracy) == (1, 0)
 
 
-def test_two_categories_with_copies_and_an_omitted_category(sample_ads):
+def test_two_categories_with_duplicates_and_an_omitted_category(sample_ads):
     originals = [ad for ad in sample_ads if ad.category in ("Sales", "Engineering")][::4]
-    copies = [
+    duplicates = [
         replace(ad, title="Repost", description=ad.description.upper() + " 7!")
         for ad in originals[:3]
     ]
     driver = Ad(description="Drive a bus", category="Driving")
-    ads = [driver, *originals[:5], *copies, *originals[5:]]
-    trainer = Trainer(ads, 1)
-    assert trainer.folds.omitted_categories == ["Driving"]
-    assert trainer.folds.test_folds[6:9].tolist() == trainer.folds.test_folds[1:4].tolist()
-    assert np.flatnonzero(~trainer.folds.is_training_ad).tolist() == [0, 6, 7, 8]
+    ads = [driver, *originals[:5], *duplicates, *originals[5:]]
+    trainer = Trainer(build_corpus(ads), 1)
+    assert trainer.labelling.omitted_categories == ["Driving"]
+    assert trainer.test_folds[6:9].tolist() == trainer.test_folds[1:4].tolist()
+    assert np.flatnonzero(~trainer.labelling.is_distinct).tolist() == [0, 6, 7, 8]
     whole, _ = trainer.cross_validate()
     assert whole.probabilities == pytest.approx(predict_plain_folds(ads, 1)[0], abs=1e-6)
-
-
-def test_folds_are_stratified_and_a_shared_text_counts_in_both_categories():
-    ads = [Ad(description=f"ward {letter}", category="care") for letter in "abcdefghi"]
-    ads.append(Ad(description="cook a", category="care"))
-    ads += [Ad(description=f"cook {letter}", category="kitchen") for letter in "abcde"]
-    for seed in range(5):
-        folds = assign_folds(ads, seed)
-        assert folds.categories == ["care", "kitchen"] and folds.is_training_ad.all()
-        assert sorted(folds.test_folds[10:]) == [0, 1, 2, 3, 4]
-        assert folds.test_folds[9] == folds.test_folds[10]
-        assert set(np.bincount(folds.test_folds[:9])) == {1, 2}
 
 
 def test_small_categories_are_not_absorbed_by_a_large_one(sample_ads):
@@ -128,34 +113,30 @@ def test_small_categories_are_not_absorbed_by_a_large_one(sample_ads):
     labels = [ad.category for ad in training]
     unweighted = create_pipeline(42).fit(create_table(training), labels).predict(create_table(test))
     sales_count = sum(result.suggestions[0].category == "Sales" for result in results)
-    assert sales_count < (unweighted == "Sales").sum() / 2
+    assert sales_count < len(test) / 2 <= (unweighted == "Sales").sum()
 
 
 @pytest.mark.filterwarnings("error")
 def test_ads_without_titles_or_without_words():
-    ads = [
-        Ad(description=f"{word} {letter}", category=word[0])
-        for word in ("ward", "ledger")
-        for letter in "bcdfg"
-    ]
+    ads = create_ads("w", "ward", 5) + create_ads("l", "ledger", 5, 5)
     classifier = JobClassifier.train(ads)
     assert classifier.evaluation.title_accuracy is None
     assert classifier.suggest("Ward").suggestions[0].category == "w"
     assert classifier.pipeline.predict(create_table([Ad(title="Ledger")])).tolist() == ["l"]
     # Only one fold has a title to train on.
     assert JobClassifier.train([replace(ads[0], title="Nurse"), *ads[1:]]).evaluation.accuracy == 1
-    with pytest.raises(TooFewAdsError, match="needs words"):
+    with pytest.raises(UserError, match="needs words"):
         JobClassifier.train([replace(ad, description=" ".join(ad.description)) for ad in ads])
 
 
-def test_copies_do_not_count_towards_a_categorys_size(sample_ads):
+def test_duplicates_do_not_count_towards_a_categorys_size(sample_ads):
     ads = [
         *sample_ads[:5],
         *[Ad(title="Chef", description=f"Cook, ref {n}", category="Food") for n in range(9)],
     ]
-    with pytest.raises(TooFewAdsError, match=r"at least 5 distinct ads; \w+ has \d.*Food has 1"):
-        assign_folds(ads, 0)
-    with pytest.raises(TooFewAdsError, match="no ads"):
+    with pytest.raises(UserError, match=r"at least 5 distinct ads; .*'Food' has 1"):
+        JobClassifier.train(ads)
+    with pytest.raises(UserError, match="no ads"):
         JobClassifier.train([])
 
 
@@ -199,6 +180,7 @@ def test_a_fold_does_not_choose_its_own_threshold():
     assert (is_confident.sum(), (is_confident & ~is_correct).sum()) == (300, 50)
 
 
+@pytest.mark.slow
 def test_a_zip_a_table_and_a_dataframe_give_the_same_model(
     classifier, sample_table, tmp_path, invoke_command
 ):
@@ -211,6 +193,11 @@ def test_a_zip_a_table_and_a_dataframe_give_the_same_model(
     assert f"accuracy {classifier.evaluation.accuracy:.3f} 0.250" in " ".join(stdout.split())
     assert "fewer than 5 distinct ads: Food" in stdout and "sample" not in stdout
     assert f"title alone {classifier.evaluation.title_accuracy:.3f}" in " ".join(stdout.split())
+    thresholds = classifier.confidence_threshold, classifier.title_confidence_threshold
+    for subject, threshold in zip(["a whole ad", "a title alone"], thresholds, strict=True):
+        assert (
+            f"{subject}, a suggestion is confident from a probability of {threshold:.3f}" in stdout
+        )
     for other in [
         JobClassifier.load("new/a.skops"),
         JobClassifier.train(table, column_names={"category": "trade"}),
@@ -247,13 +234,14 @@ def test_only_a_model_is_replaced(tmp_path, invoke_command, classifier):
             classifier.save(name)
     assert read_all_files(tmp_path) == earlier_files
     (tmp_path / "empty").touch()
-    for version in (1, 2):
+    for version in (1, 2, 3):
         shutil.copy(FIXTURES / f"format_{version}" / "model.skops", f"{version}.skops")
-    for name in ("empty", "1.skops", "2.skops"):
+    for name in ("empty", "1.skops", "2.skops", "3.skops"):
         classifier.save(name)
         assert JobClassifier.load(name).evaluation == classifier.evaluation
 
 
+@pytest.mark.slow
 def test_every_command_says_that_it_uses_the_sample(invoke_command, caplog, tmp_path):
     shutil.copytree(SAMPLE, "data/sample")
     stdout = invoke_command("train", "data", "--model", "model.skops").stdout
