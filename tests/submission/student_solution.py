@@ -13,7 +13,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 
 from jobads.ads.record import Ad
 
-STOP_WORDS = ["a", "about", "and", "the", "therefore", "with", "without", "you"]
+COMMON_STOP_WORDS = ["a", "about", "and", "the", "therefore", "with", "without", "you"]
+STOP_WORDS = [*COMMON_STOP_WORDS, "hence", "thus", "whereas", "whom"]
 # For each mistake, its step (0 for the counting) and a phrase of the report that names it.
 VOCABULARY_MISTAKES = {
     "whole_file": (1, "takes the whole file;"),
@@ -71,13 +72,15 @@ def generate_ads(seed, ad_count=40):
     common_words, rare_words, title_words = map(generate_words, (90, 260, 12))
     rare_words += generate_words(12, 2) + generate_words(8, 1)
     rare_words += ["here", "fore", "bout", "out", "there"]  # parts of stop words
+    rare_words += STOP_WORDS[len(COMMON_STOP_WORDS) :]
     for separator in ["-", "'", "’", "/", "4", "é"] * 6:
         rare_words.append(separator.join(rng.sample(rare_words[:260] + generate_words(200), 2)))
     ads = []
     for index in range(ad_count):
         words = rng.sample(common_words, 30) * rng.choice([1, 2]) + rng.choices(common_words, k=60)
         words += rng.sample(rare_words, 12) * 2 + rng.sample(rare_words, 5) + generate_words(2)
-        words += generate_words(1) * rng.choice([2, 3]) + rng.sample(STOP_WORDS, 7) * 2
+        words += generate_words(1) * rng.choice([2, 3]) + rng.sample(COMMON_STOP_WORDS, 7) * 2
+        words += rng.sample("ikps", 3) * 2
         words = [word.title() if rng.random() < 0.1 else word for word in words]
         rng.shuffle(words)
         if index % 8 == 0:

@@ -3,7 +3,7 @@
 import random
 import re
 from collections import Counter
-from itertools import chain, combinations
+from itertools import chain, combinations, product
 
 import pytest
 
@@ -47,17 +47,21 @@ def get_phrase(name):
 
 
 def assert_mistakes_are_named(check_files, names, seed):
-    """Each mistake that changes the files is named once, and nothing else is."""
+    """Each finding names one of `names`, each of those once, and nothing is left unexplained.
+
+    On a small collection, a mistake may change nothing, or other mistakes may give the very same
+    files. No check can tell then, so it suffices that the named mistakes reproduce the files.
+    """
     ads = generate_ads(seed)
     files = solve_brief(ads, names)
     report = str(check_files(ads, *files))
-    assert "no known mistake" not in report
+    assert "no known mistake" not in report, report
     findings = re.findall(r"^\S+: (?:step|the counting).*(?:\n +Or, .*)*", report, re.MULTILINE)
-    for name in names:
-        if solve_brief(ads, set(names) - {name}) != files:
-            assert sum(MISTAKES[name][1] in finding for finding in findings) == 1, report
-    for finding in findings:
-        assert any(MISTAKES[name][1] in finding for name in names), report
+    choices = [[name for name in MISTAKES if MISTAKES[name][1] in finding] for finding in findings]
+    explanations = [named for named in product(*choices) if len(set(named)) == len(named)]
+    assert any(
+        set(named) == set(names) or solve_brief(ads, named) == files for named in explanations
+    ), report
     return report
 
 
@@ -76,7 +80,7 @@ def test_a_right_solution_has_no_fault_in_any_order_of_ads(check_files, seed):
 
 @pytest.mark.parametrize(("seed", "name"), list(enumerate(MISTAKES)))
 def test_each_mistake_is_named(check_files, seed, name):
-    assert MISTAKES[name][1] in assert_mistakes_are_named(check_files, [name], seed)
+    assert get_phrase(name) in assert_mistakes_are_named(check_files, [name], seed)
 
 
 @pytest.mark.slow

@@ -12,9 +12,9 @@ from jobads.submission.check.formats import Vectors, Vocabulary, normalize_webin
 from jobads.submission.check.inputs import ReferenceInputs, read_reference_inputs, read_stop_list
 from jobads.submission.check.lines import AdCounts, compare_lines
 from jobads.submission.check.reference import Filtering, Reference, Tokenization
-from jobads.submission.check.search import Hypothesis
 from jobads.submission.check.similarity import describe_similarity
 from jobads.submission.check.vocabulary import (
+    VocabularyDiagnosis,
     check_vocabulary,
     check_words_without_ads,
     describe_wrong_words,
@@ -55,14 +55,13 @@ def compare_with_reference(inputs: ReferenceInputs, outputs: Outputs, faults: Fa
     expected = reference.compute_vocabulary(Tokenization(), Filtering(), actual_words)
     expected_words = sorted(expected.select_words())
 
-    mistakes: Hypothesis = frozenset()
-    unexplained_words: set[str] = set()
+    diagnosis = VocabularyDiagnosis()
     if actual_words:
-        mistakes, unexplained_words = check_vocabulary(reference, expected, actual_words, faults)
+        diagnosis = check_vocabulary(reference, expected, actual_words, faults)
     vocabulary = _choose_vocabulary(outputs, expected_words, faults)
     actual = _decode_vectors(vocabulary, vectors)
     if vectors.webindexes:
-        check_counts(reference, webindexes, vocabulary, actual, mistakes, unexplained_words, faults)
+        check_counts(reference, webindexes, vocabulary, actual, diagnosis, faults)
     expected_counts = reference.count_tokens(Tokenization()).select_words(expected_words)
     faults.notices.append(
         describe_similarity(

@@ -9,9 +9,15 @@ from jobads.submission.check.counting import Counting, CountingReference
 from jobads.submission.check.faults import Faults
 from jobads.submission.check.formats import Vocabulary
 from jobads.submission.check.lines import AdCounts, compare_lines, describe_wrong_totals
-from jobads.submission.check.mistakes import COUNT_MISTAKES, VOCABULARY_MISTAKES, apply_mistakes
+from jobads.submission.check.mistakes import (
+    COUNT_MISTAKES,
+    VOCABULARY_MISTAKES,
+    apply_mistakes,
+    describe_mistakes,
+)
 from jobads.submission.check.reference import Reference, Tokenization
 from jobads.submission.check.search import Difference, Hypothesis, MistakeSearch
+from jobads.submission.check.vocabulary import VocabularyDiagnosis
 from jobads.submission.check.word_counts import WordCounts
 
 
@@ -20,8 +26,7 @@ def check_counts(
     webindexes: Sequence[str],
     vocabulary: Vocabulary,
     actual: AdCounts,
-    vocabulary_mistakes: Hypothesis,
-    unexplained_words: set[str],
+    diagnosis: VocabularyDiagnosis,
     faults: Faults,
 ) -> None:
     """Add the faults that vocab.txt's do not account for. `webindexes` are the reference's.
@@ -29,6 +34,7 @@ def check_counts(
     Mistakes are found from each word's total, which does not depend on the order of the lines or
     on their webindexes. The lines are then compared with the counts that those mistakes give.
     """
+    unexplained_words = diagnosis.unexplained_words
     counting_reference = CountingReference(reference, vocabulary)
     words = [word for word in vocabulary.words if word not in unexplained_words]
     ad_rows, line_rows = _pair_rows(webindexes, actual.webindexes)
@@ -50,14 +56,15 @@ def check_counts(
     inherited_mistakes = [
         mistake
         for mistake in VOCABULARY_MISTAKES
-        if mistake in vocabulary_mistakes
+        if mistake in diagnosis.hypothesis
         and apply_mistakes(Tokenization, [mistake]) != Tokenization()
     ]
     candidates = list(dict.fromkeys([*COUNT_MISTAKES, *inherited_mistakes]))
     search = MistakeSearch(candidates, compute_difference, int(actual_totals.sum()))
     hypothesis = search.find_mistakes(frozenset(inherited_mistakes))
-    for mistake in search.sort_mistakes(hypothesis - vocabulary_mistakes):
-        problem, remedy = search.describe_mistake(mistake, hypothesis, "the counting")
+    for mistake in search.sort_mistakes(hypothesis - diagnosis.named_mistakes):
+        alternatives = search.find_alternatives(mistake, hypothesis)
+        problem, remedy = describe_mistakes(alternatives, "the counting")
         errors = compute_totals(hypothesis) - compute_totals(hypothesis - {mistake})
         details = describe_wrong_totals(words, errors)
         faults.add("count_vectors.txt", "", "\n".join([problem, *details]), remedy)

@@ -1,7 +1,7 @@
 """The known mistakes. To add one, add a row that changes a parameter of the reference."""
 
 import string
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields
 from itertools import compress
 from operator import attrgetter
@@ -29,6 +29,13 @@ def apply_mistakes[T: (Tokenization, Filtering, Counting)](
     names = {field.name for field in fields(parameter_class)}
     changes = {name: value for mistake in mistakes for name, value in mistake.changes.items()}
     return parameter_class(**{name: changes[name] for name in changes.keys() & names})
+
+
+def describe_mistakes(alternatives: Sequence[Mistake], subject_format: str) -> tuple[str, str]:
+    """Return the problem and the remedy. `subject_format` may contain `{step}`."""
+    problems = [f"{subject_format.format(step=m.step)} {m.problem}." for m in alternatives]
+    remedies = dict.fromkeys(mistake.remedy for mistake in alternatives)
+    return "\nOr, with the same result, ".join(problems), "\nOr: ".join(remedies)
 
 
 def _number_counted_words(_: Vocabulary, counts: WordCounts) -> dict[str, int]:

@@ -21,6 +21,7 @@ class Frequencies(NamedTuple):
     """Each array has an element for each of `words`."""
 
     words: Sequence[str]
+    lengths: np.ndarray
     term: np.ndarray  # occurrences in all ads
     document: np.ndarray  # ads that have the word
     single_use: np.ndarray  # ads that have the word exactly once
@@ -78,6 +79,7 @@ class Reference:
         self.ads, self.stop_words, self.counted_rows = ads, stop_words, counted_rows
         self._get_chunks = cache(self._split_ads)
         self._get_chunk_tokens = cache(self._tokenize_chunks)
+        self._get_stop_word_mask = cache(self._find_stop_words)
         self._get_frequencies = cache(self._compute_frequencies)
 
     def compute_vocabulary(
@@ -86,19 +88,20 @@ class Reference:
         """Apply steps 1 to 7. A tie in step 7 is read in the way that is closest to
         `actual_words`."""
         frequencies = self._get_frequencies(tokenization, filtering.reads_all_ads)
-        words, stop_list = frequencies.words, filtering.prepare_stop_list(self.stop_words)
         steps = np.select(
             [
                 frequencies.term == 0,  # no ad that is read has the word
-                np.fromiter(map(len, words), int) < filtering.min_word_length,
-                np.fromiter(map(stop_list.__contains__, words), bool),
+                frequencies.lengths < filtering.min_word_length,
+                self._get_stop_word_mask(tokenization, filtering.prepare_stop_list),
                 filtering.find_rare_words(frequencies),
             ],
             [1, 4, 5, 6],
         )
         is_ranked = (steps == 0) | (steps > filtering.ranks_after_step)
         scores = filtering.get_ranking_frequency(frequencies) * is_ranked
-        top_columns = _find_top_columns(words, scores, filtering.top_word_count, actual_words)
+        top_columns = _find_top_columns(
+            frequencies.words, scores, filtering.top_word_count, actual_words
+        )
         steps[[column for column in top_columns if steps[column] == 0]] = 7
         return ReferenceVocabulary(frequencies, steps)
 
@@ -124,6 +127,12 @@ class Reference:
     def _remove_stop_words(self, tokens: list[str]) -> list[str]:
         return [token for token in tokens if token not in self.stop_words]
 
+    def _find_stop_words(
+        self, tokenization: Tokenization, prepare_stop_list: Callable[[set[str]], Collection[str]]
+    ) -> np.ndarray:
+        words = self._get_chunk_tokens(tokenization).words
+        return np.fromiter(map(prepare_stop_list(self.stop_words).__contains__, words), bool)
+
     def _compute_frequencies(self, tokenization: Tokenization, reads_all_ads: bool) -> Frequencies:
         counts = self.count_tokens(tokenization)
         if self.counted_rows and not reads_all_ads:
@@ -131,6 +140,7 @@ class Reference:
         columns, word_count = counts.matrix.indices, len(counts.words)
         return Frequencies(
             counts.words,
+            lengths=np.fromiter(map(len, counts.words), np.int32),
             term=counts.totals,
             document=np.bincount(columns, minlength=word_count),
             single_use=np.bincount(columns[counts.matrix.data == 1], minlength=word_count),

@@ -1,7 +1,7 @@
 """Finding the known mistakes that reproduce a solution's output."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import cache
 
 from jobads.submission.check.mistakes import Mistake
@@ -13,6 +13,8 @@ type Difference = Counter[str]  # by word, how far a hypothesis's output is from
 MIN_EXPLAINED_SIZE = 5  # explain this much of the difference,
 MAX_CONTRADICTION_RATIO = 0.125  # predict little that the solution lacks, relative to that,
 MAX_UNEXPLAINED_SHARE = 0.1  # and leave at most this share of the solution's output unexplained.
+# With more than that left, the search ends unless a mistake explains this share of it.
+MIN_PROGRESS_SHARE = 0.1
 
 
 class MistakeSearch:
@@ -24,7 +26,8 @@ class MistakeSearch:
         compute_difference: Callable[[Hypothesis], Difference],
         output_size: int,
     ) -> None:
-        self._candidates, self._output_size = candidates, output_size
+        self._candidates = candidates
+        self._max_unexplained_size = MAX_UNEXPLAINED_SHARE * output_size
         self.get_difference = cache(compute_difference)
 
     def find_mistakes(self, known_mistakes: Hypothesis = frozenset()) -> Hypothesis:
@@ -32,12 +35,12 @@ class MistakeSearch:
 
         The search starts from `known_mistakes`, which need no further evidence.
         """
-        hypothesis = known_mistakes
-        while self.get_difference(hypothesis):
-            best = min([hypothesis, *self._generate_neighbours(hypothesis)], key=self._compute_cost)
-            if best == hypothesis:
-                break
-            hypothesis = best
+        hypothesis = self._descend(known_mistakes)
+        # One mistake can imitate a part of two others, so a near miss is tried without each.
+        for mistake in self.sort_mistakes(hypothesis):
+            if 0 < self.get_difference(hypothesis).total() <= self._max_unexplained_size:
+                retry = self._descend(self._descend(hypothesis - {mistake}, excluded=mistake))
+                hypothesis = min(hypothesis, retry, key=self._compute_cost)
         while unsupported_mistakes := [
             mistake
             for mistake in self.sort_mistakes(hypothesis - known_mistakes)
@@ -47,36 +50,32 @@ class MistakeSearch:
             hypothesis = min(reduced_hypotheses, key=self._compute_cost)
         return hypothesis
 
-    def describe_mistake(
-        self, mistake: Mistake, hypothesis: Hypothesis, subject_format: str
-    ) -> tuple[str, str]:
-        """Return the problem and the remedy. `subject_format` may contain `{step}`.
-
-        If other mistakes give the same output in its stead, they are all named.
-        """
+    def find_alternatives(self, mistake: Mistake, hypothesis: Hypothesis) -> list[Mistake]:
+        """Return `mistake`, and the others that give the same output in its stead."""
         other_mistakes, difference = hypothesis - {mistake}, self.get_difference(hypothesis)
-        alternatives = [
+        return [
             candidate
             for candidate in self._candidates
             if candidate not in other_mistakes
             and self.get_difference(_add_mistake(other_mistakes, candidate)) == difference
         ]
-        problems = [f"{subject_format.format(step=m.step)} {m.problem}." for m in alternatives]
-        remedies = dict.fromkeys(alternative.remedy for alternative in alternatives)
-        return "\nOr, with the same result, ".join(problems), "\nOr: ".join(remedies)
 
     def sort_mistakes(self, hypothesis: Hypothesis) -> list[Mistake]:
         """Return the mistakes by step, then in the order of the candidates."""
         mistakes = [mistake for mistake in self._candidates if mistake in hypothesis]
         return sorted(mistakes, key=lambda mistake: mistake.step)
 
-    def _generate_neighbours(self, hypothesis: Hypothesis) -> Iterator[Hypothesis]:
-        """Yield `hypothesis` without a mistake, with another, or with another for a step."""
-        for mistake in self.sort_mistakes(hypothesis):
-            yield hypothesis - {mistake}
-        for mistake in self._candidates:
-            yield _add_mistake(hypothesis, mistake)
-            yield _add_mistake(frozenset(m for m in hypothesis if m.step != mistake.step), mistake)
+    def _descend(self, hypothesis: Hypothesis, excluded: Mistake | None = None) -> Hypothesis:
+        """Drop or add one mistake at a time, other than `excluded`, while the cost falls."""
+        while size := self.get_difference(hypothesis).total():
+            neighbours = [hypothesis - {mistake} for mistake in self.sort_mistakes(hypothesis)]
+            neighbours += [_add_mistake(hypothesis, m) for m in self._candidates if m != excluded]
+            best = min([hypothesis, *neighbours], key=self._compute_cost)
+            limit = max(self._max_unexplained_size, (1 - MIN_PROGRESS_SHARE) * size)
+            if best == hypothesis or self.get_difference(best).total() > limit:
+                break
+            hypothesis = best
+        return hypothesis
 
     def _compute_cost(self, hypothesis: Hypothesis) -> tuple[int, int]:
         return self.get_difference(hypothesis).total(), len(hypothesis)
@@ -91,7 +90,7 @@ class MistakeSearch:
             explained_size >= MIN_EXPLAINED_SIZE
             and (difference - previous_difference).total()
             <= MAX_CONTRADICTION_RATIO * explained_size
-            and difference.total() <= MAX_UNEXPLAINED_SHARE * self._output_size
+            and difference.total() <= self._max_unexplained_size
         )
 
 

@@ -3,9 +3,15 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from jobads.submission.check.faults import Faults, format_count, format_examples
-from jobads.submission.check.mistakes import VOCABULARY_MISTAKES, apply_mistakes
+from jobads.submission.check.mistakes import (
+    VOCABULARY_MISTAKES,
+    Mistake,
+    apply_mistakes,
+    describe_mistakes,
+)
 from jobads.submission.check.reference import (
     Filtering,
     Reference,
@@ -17,10 +23,19 @@ from jobads.submission.check.search import Difference, Hypothesis, MistakeSearch
 type WordRule = tuple[str, Callable[[str], bool]]  # a reason to exclude a word, and its test
 
 
+@dataclass(frozen=True)
+class VocabularyDiagnosis:
+    """What was reported for vocab.txt, and need not be reported for the counts again."""
+
+    hypothesis: Hypothesis = frozenset()
+    named_mistakes: set[Mistake] = field(default_factory=set)  # with the equivalent ones
+    unexplained_words: set[str] = field(default_factory=set)
+
+
 def check_vocabulary(
     reference: Reference, expected: ReferenceVocabulary, actual_words: set[str], faults: Faults
-) -> tuple[Hypothesis, set[str]]:
-    """Add a fault for each mistake. Return the mistakes, and the words that none explains."""
+) -> VocabularyDiagnosis:
+    """Add a fault for each mistake, and one for the words that none explains."""
 
     def compute_difference(mistakes: Hypothesis) -> Difference:
         parameters = apply_mistakes(Tokenization, mistakes), apply_mistakes(Filtering, mistakes)
@@ -38,17 +53,20 @@ def check_vocabulary(
 
     # Each word is listed under the first step whose mistake explains it.
     pending_words = [word for word in wrong_words if word not in remaining_difference]
+    named_mistakes: set[Mistake] = set()
     mistakes = search.sort_mistakes(hypothesis)
     for mistake_count, mistake in enumerate(mistakes, 1):
         difference = search.get_difference(frozenset(mistakes[:mistake_count]))
         words = [word for word in pending_words if word not in difference]
         pending_words = [word for word in pending_words if word in difference]
-        problem, remedy = search.describe_mistake(mistake, hypothesis, "step {step}")
+        alternatives = search.find_alternatives(mistake, hypothesis)
+        named_mistakes.update(alternatives)
+        problem, remedy = describe_mistakes(alternatives, "step {step}")
         details = describe_wrong_words(words, actual_words)
         faults.add("vocab.txt", "", "\n".join([problem, *details]), remedy)
     if unexplained_words:
         _add_unexplained_words(unexplained_words, actual_words, reference, expected, faults)
-    return hypothesis, set(unexplained_words)
+    return VocabularyDiagnosis(hypothesis, named_mistakes, set(unexplained_words))
 
 
 def check_words_without_ads(words: Sequence[str], stop_words: set[str], faults: Faults) -> None:
