@@ -145,8 +145,8 @@ def remove_rare_words(documents, mistakes):
     return remove_words(documents, lambda word: frequency[word] <= limit)
 
 
-def clean_ads(ads, mistakes):
-    """Return each ad's words after step 7."""
+def clean_ads(ads, mistakes, favoured_words=()):
+    """Return each ad's words after step 7, where a tie spares `favoured_words` or later words."""
     tokens = tokenize_ads(ads, mistakes)
     length = 3 if "two_letters" in mistakes else 1 if "one_letter" in mistakes else 2
     long_words = remove_words(tokens, lambda word: len(word) < length)
@@ -162,16 +162,17 @@ def clean_ads(ads, mistakes):
         ranked = tokens if "before_step_4" in mistakes else long_words
     if "term_frequency" not in mistakes:
         ranked = map(dict.fromkeys, ranked)
-    top_pairs = Counter(chain(*ranked)).most_common(50)  # a tie goes to the word that came first
+    pairs = Counter(chain(*ranked)).items()
+    top_pairs = sorted(pairs, key=lambda pair: (-pair[1], pair[0] in favoured_words))[:50]
     top_words = set(top_pairs) if "tuples" in mistakes else dict(top_pairs)
     return remove_words(documents, top_words.__contains__)
 
 
-def solve_brief(ads, mistakes=(), change_documents=None):
+def solve_brief(ads, mistakes=(), change_documents=None, favoured_words=()):
     """Return vocab.txt and count_vectors.txt. `change_documents` acts between the two."""
     mistakes = set(mistakes)
     ads = ads[: len(ads) * 3 // 4] if "some_ads" in mistakes else ads
-    documents = clean_ads(ads, mistakes)
+    documents = clean_ads(ads, mistakes, favoured_words)
     words = sorted(set(chain(*documents)))
     documents = change_documents(documents) if change_documents else documents
     vectorizer = CountVectorizer(vocabulary=words, binary="binary" in mistakes, lowercase=False)

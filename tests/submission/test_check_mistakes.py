@@ -25,6 +25,11 @@ from tests.submission.student_solution import (
 
 MISTAKES = VOCABULARY_MISTAKES | COUNTING_MISTAKES
 PAIRS = [pair for pair in combinations(MISTAKES, 2) if MISTAKES[pair[0]][0] != MISTAKES[pair[1]][0]]
+# In these pairs, one mistake changes how the other acts, which the reference cannot reproduce.
+INTERACTING_PAIRS = [
+    ("late_lower_case", "substrings"),
+    *product(["late_lower_case", "once_in_ad"], ["before_step_5", "before_step_4"]),
+]
 ADS = generate_ads(0)
 
 
@@ -58,9 +63,11 @@ def assert_mistakes_are_named(check_files, names, seed):
     assert "no known mistake" not in report, report
     findings = re.findall(r"^\S+: (?:step|the counting).*(?:\n +Or, .*)*", report, re.MULTILINE)
     choices = [[name for name in MISTAKES if MISTAKES[name][1] in finding] for finding in findings]
+    words = set(re.findall("(.*):", files[0]))
     explanations = [named for named in product(*choices) if len(set(named)) == len(named)]
     assert any(
-        set(named) == set(names) or solve_brief(ads, named) == files for named in explanations
+        set(named) == set(names) or solve_brief(ads, named, favoured_words=words) == files
+        for named in explanations
     ), report
     return report
 
@@ -84,9 +91,21 @@ def test_each_mistake_is_named(check_files, seed, name):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("seed", "pair"), list(enumerate(PAIRS)), ids=str)
+@pytest.mark.parametrize(
+    ("seed", "pair"),
+    [case for case in enumerate(PAIRS) if case[1] not in INTERACTING_PAIRS],
+    ids=str,
+)
 def test_each_pair_of_mistakes_from_different_steps_is_named(check_files, seed, pair):
     assert_mistakes_are_named(check_files, pair, seed)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("pair", INTERACTING_PAIRS, ids=str)
+def test_interacting_mistakes_are_reported_and_no_other_step_is_blamed(check_files, pair):
+    report = str(check_files(ADS, *solve_brief(ADS, pair)))
+    blamed_steps = set(map(int, re.findall(r"vocab.txt: step (\d)", report)))
+    assert "vocab.txt" in report and blamed_steps <= {MISTAKES[name][0] for name in pair}
 
 
 def test_each_wrong_word_is_listed_under_its_step(check_files):

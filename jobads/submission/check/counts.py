@@ -60,8 +60,10 @@ def check_counts(
         and apply_mistakes(Tokenization, [mistake]) != Tokenization()
     ]
     candidates = list(dict.fromkeys([*COUNT_MISTAKES, *inherited_mistakes]))
-    search = MistakeSearch(candidates, compute_difference, int(actual_totals.sum()))
-    hypothesis = search.find_mistakes(frozenset(inherited_mistakes))
+    search = MistakeSearch(
+        candidates, compute_difference, int(actual_totals.sum()), frozenset(inherited_mistakes)
+    )
+    hypothesis = search.find_mistakes()
     for mistake in search.sort_mistakes(hypothesis - diagnosis.named_mistakes):
         alternatives = search.find_alternatives(mistake, hypothesis)
         problem, remedy = describe_mistakes(alternatives, "the counting")

@@ -238,8 +238,8 @@ VOCABULARY_MISTAKES = (
     ),
 )
 
+# Of two rows that explain as much, the search takes the earlier one.
 COUNT_MISTAKES = (
-    *TOKEN_MISTAKES,
     Mistake(
         0,
         {"tokenizes_again": True},
@@ -276,4 +276,5 @@ COUNT_MISTAKES = (
         "uses indices that are 1 lower than those of vocab.txt",
         _INDEX_REMEDY,
     ),
+    *TOKEN_MISTAKES,
 )

@@ -99,10 +99,7 @@ class Reference:
         )
         is_ranked = (steps == 0) | (steps > filtering.ranks_after_step)
         scores = filtering.get_ranking_frequency(frequencies) * is_ranked
-        top_columns = _find_top_columns(
-            frequencies.words, scores, filtering.top_word_count, actual_words
-        )
-        steps[[column for column in top_columns if steps[column] == 0]] = 7
+        _mark_top_words(steps, frequencies.words, scores, filtering.top_word_count, actual_words)
         return ReferenceVocabulary(frequencies, steps)
 
     def count_tokens(self, tokenization: Tokenization) -> WordCounts:
@@ -147,20 +144,24 @@ class Reference:
         )
 
 
-def _find_top_columns(
-    words: Sequence[str], scores: np.ndarray, count: int, actual_words: Collection[str]
-) -> list[int]:
-    """Return the columns of the `count` highest positive `scores`.
+def _mark_top_words(
+    steps: np.ndarray,
+    words: Sequence[str],
+    scores: np.ndarray,
+    count: int,
+    actual_words: Collection[str],
+) -> None:
+    """Set `steps` to 7 for the kept words that have one of the `count` highest positive `scores`.
 
     Of the words that tie for the last rank, those that `actual_words` lacks are taken first. If it
-    lacks them all, they share that rank, and all are returned.
+    lacks them all, they share that rank, and all are taken.
     """
     if not (count and scores.any()):
-        return []
+        return
     threshold = np.sort(scores[scores > 0])[-count:][0]
     columns = np.flatnonzero(scores >= threshold).tolist()
-    if actual_words and not any(
-        words[c] in actual_words for c in columns if scores[c] == threshold
-    ):
-        return columns
-    return sorted(columns, key=lambda c: (-scores[c], words[c] in actual_words, words[c]))[:count]
+    tied_words = [words[column] for column in columns if scores[column] == threshold]
+    if not actual_words or any(word in actual_words for word in tied_words):
+        columns.sort(key=lambda c: (-scores[c], words[c] in actual_words, steps[c], words[c]))
+        columns = columns[:count]
+    steps[[column for column in columns if steps[column] == 0]] = 7

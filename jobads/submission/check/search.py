@@ -25,17 +25,17 @@ class MistakeSearch:
         candidates: Sequence[Mistake],
         compute_difference: Callable[[Hypothesis], Difference],
         output_size: int,
+        known_mistakes: Hypothesis = frozenset(),
     ) -> None:
+        """The search starts from `known_mistakes`, which need no further evidence."""
+        self._known_mistakes = known_mistakes
         self._candidates = candidates
         self._max_unexplained_size = MAX_UNEXPLAINED_SHARE * output_size
         self.get_difference = cache(compute_difference)
 
-    def find_mistakes(self, known_mistakes: Hypothesis = frozenset()) -> Hypothesis:
-        """Make the change that best reduces the difference, and repeat.
-
-        The search starts from `known_mistakes`, which need no further evidence.
-        """
-        hypothesis = self._descend(known_mistakes)
+    def find_mistakes(self) -> Hypothesis:
+        """Make the change that best reduces the difference, and repeat."""
+        hypothesis = self._descend(self._known_mistakes)
         # One mistake can imitate a part of two others, so a near miss is tried without each.
         for mistake in self.sort_mistakes(hypothesis):
             if 0 < self.get_difference(hypothesis).total() <= self._max_unexplained_size:
@@ -43,7 +43,7 @@ class MistakeSearch:
                 hypothesis = min(hypothesis, retry, key=self._compute_cost)
         while unsupported_mistakes := [
             mistake
-            for mistake in self.sort_mistakes(hypothesis - known_mistakes)
+            for mistake in self.sort_mistakes(hypothesis - self._known_mistakes)
             if not self._is_supported(mistake, hypothesis)
         ]:
             reduced_hypotheses = [hypothesis - {mistake} for mistake in unsupported_mistakes]
@@ -78,7 +78,7 @@ class MistakeSearch:
         return hypothesis
 
     def _compute_cost(self, hypothesis: Hypothesis) -> tuple[int, int]:
-        return self.get_difference(hypothesis).total(), len(hypothesis)
+        return self.get_difference(hypothesis).total(), len(hypothesis - self._known_mistakes)
 
     def _is_supported(self, mistake: Mistake, hypothesis: Hypothesis) -> bool:
         difference = self.get_difference(hypothesis)
