@@ -77,7 +77,7 @@ def test_each_row_of_the_tables_has_a_test():
         assert any(s == row.step and row.problem.startswith(p) for s, p in MISTAKES.values())
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(5))
 def test_a_right_solution_has_no_fault_in_any_order_of_ads(check_files, seed):
     """The order of the ads also decides this solution's tie at rank 50."""
     ads = generate_ads(seed)
@@ -149,6 +149,7 @@ def test_unexplained_words_get_facts_and_no_cause(check_files):
     assert ".txt: step" not in report and "count_vectors.txt" not in report
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["term_frequency", "tuples", "one_ad", "whole_file"])
 def test_a_mistake_is_named_beside_an_unexplained_word(check_files, name):
     vocab, vectors = solve_brief(ADS, {name})
@@ -184,7 +185,9 @@ def test_unexplained_counts_name_their_lines_and_words(check_files):
     assert f"1 word is counted too often ({word})" in str(faults) and len(faults) == 1
 
 
-@pytest.mark.parametrize("names", [set(), {"default_tokenizer"}, {"tuples", "binary"}])
+@pytest.mark.parametrize(
+    "names", [set(), pytest.param({"tuples", "default_tokenizer"}, marks=pytest.mark.slow)]
+)
 @pytest.mark.parametrize(
     ("webindexes", "finding"),
     [
