@@ -22,8 +22,8 @@ import pandas as pd
 from sklearn.model_selection import StratifiedGroupKFold, train_test_split
 
 from jobads import JobClassifier, audit_ads
+from jobads.ads.ad import Ad
 from jobads.ads.reader import read_ads
-from jobads.ads.record import Ad
 from jobads.classifier.corpus import build_corpus
 from jobads.classifier.encoder import DEFAULT_ENCODER, SentenceEncoder
 from jobads.classifier.folds import FOLD_COUNT, assign_folds, create_labelling

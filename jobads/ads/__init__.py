@@ -1,1 +1,1 @@
-"""The `Ad` record and its readers and writers: directories, zip files, tables, job_ads.txt."""
+"""The `Ad` class and its readers and writers: directories, zip files, tables, job_ads.txt."""

@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.common.errors import UserError
 from jobads.common.formatting import format_truncated_list
 from jobads.common.progress import iterate_with_progress

@@ -8,10 +8,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from jobads.ads.ad import Ad
 from jobads.ads.ad_file import MAX_AD_FILE_BYTES, WEBINDEX_PATTERN, format_ad_file
 from jobads.ads.categories import fold_name, get_directory_name
 from jobads.ads.directory import INCOMPLETE_IMPORT_NAME, SAMPLE_FILENAME, list_directory
-from jobads.ads.record import Ad
 from jobads.ads.table_ads import convert_rows, create_column_request, format_skipped_rows
 from jobads.ads.tables.file import inspect_file
 from jobads.ads.tables.formats import read_table

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.common.errors import UserError
 
 _AD_KEYS = ("title", "description", "company", "category", "webindex")

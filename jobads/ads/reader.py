@@ -11,9 +11,9 @@ from tempfile import TemporaryDirectory
 from types import MappingProxyType
 from typing import TYPE_CHECKING
 
+from jobads.ads.ad import Ad, AdCollection
 from jobads.ads.ad_file import NoDescriptionError, parse_ad, read_ad_files, read_text
 from jobads.ads.markup import convert_to_plain_text
-from jobads.ads.record import Ad, AdCollection
 from jobads.ads.sources import find_default_data, open_ad_source
 from jobads.ads.table_ads import convert_rows, create_column_request, format_skipped_rows
 from jobads.ads.tables.columns import ColumnRequest, find_columns

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from jobads.ads.ad import MAX_AD_COUNT
 from jobads.ads.archive import extract_zip
 from jobads.ads.categories import fold_name
 from jobads.ads.directory import SAMPLE_FILENAME, DirectoryListing, list_directory
-from jobads.ads.record import MAX_AD_COUNT
 from jobads.ads.tables.file import inspect_file
 from jobads.common.errors import UserError
 from jobads.common.formatting import format_truncated_list

@@ -10,9 +10,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
+from jobads.ads.ad import Ad
 from jobads.ads.categories import fold_name
 from jobads.ads.markup import convert_to_plain_text
-from jobads.ads.record import Ad
 from jobads.ads.tables.columns import ColumnRequest
 from jobads.ads.tables.table import Table, format_cell
 from jobads.common.formatting import format_truncated_list

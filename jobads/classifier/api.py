@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.classifier import inputs, storage
 from jobads.classifier.confidence import choose_threshold
 from jobads.classifier.encoder import SentenceEncoder, create_encoder

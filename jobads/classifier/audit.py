@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.classifier import report as reports
 from jobads.classifier.corpus import build_corpus
 from jobads.classifier.encoder import SentenceEncoder, create_encoder

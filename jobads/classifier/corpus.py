@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.pipeline import FeatureUnion
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.classifier.duplicates import find_duplicate_groups
 from jobads.classifier.pipeline import create_table, create_text_step
 from jobads.classifier.tokens import COMPANY_PREFIX

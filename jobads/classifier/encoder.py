@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.common.errors import UserError
 
 DEFAULT_ENCODER = "Xenova/all-MiniLM-L6-v2"

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jobads.ads.ad import Ad, AdCollection
 from jobads.ads.markup import convert_to_plain_text
-from jobads.ads.record import Ad, AdCollection
 from jobads.ads.tables.table import format_cell
 from jobads.classifier.linear import FIELDS
 from jobads.common.errors import UserError

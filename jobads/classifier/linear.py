@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.classifier.tokens import (
     COMPANY_PREFIX,
     LEGACY_PATTERN,

@@ -14,7 +14,7 @@ from sklearn.pipeline import FeatureUnion, Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.svm import LinearSVC
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.classifier.linear import FIELDS
 from jobads.classifier.tokens import (
     COMPANY_PREFIX,

@@ -8,8 +8,8 @@ from hashlib import blake2b
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from jobads.ads.ad import Ad
 from jobads.ads.categories import fold_name
-from jobads.ads.record import Ad
 from jobads.ads.tables.formats import read_records
 from jobads.ads.tables.table import format_cell
 from jobads.common.errors import UserError

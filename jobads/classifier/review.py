@@ -14,7 +14,7 @@ from enum import StrEnum
 
 import numpy as np
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.classifier.output_files import escape_formulas
 from jobads.classifier.report import (
     DECISION_COLUMN,

@@ -12,7 +12,7 @@ from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import RidgeClassifier
 from sklearn.utils.class_weight import compute_sample_weight
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.classifier import extraction, folds
 from jobads.classifier.confidence import Predictions
 from jobads.classifier.corpus import Corpus

@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from jobads.ads.record import AdCollection
+from jobads.ads.ad import AdCollection
 from jobads.cli.options import create_column_option
 from jobads.common.formatting import format_truncated_list
 

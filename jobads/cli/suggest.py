@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.cli import classifier_options as options
 from jobads.cli.options import collect_column_names
 from jobads.common.errors import UserError

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from stop_words import LANGUAGE_MAPPING, get_stop_words
 
+from jobads.ads.ad import AdCollection
 from jobads.ads.reader import read_ads
-from jobads.ads.record import AdCollection
 from jobads.ads.sources import find_default_data
 from jobads.common.errors import UserError
 from jobads.studies.runner import StudyResult, check_study_directory, run_study

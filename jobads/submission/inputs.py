@@ -10,8 +10,8 @@ from pathlib import Path, PureWindowsPath
 
 from nbformat import NotebookNode
 
+from jobads.ads.ad import MAX_AD_COUNT
 from jobads.ads.directory import SAMPLE_FILENAME
-from jobads.ads.record import MAX_AD_COUNT
 from jobads.ads.sources import AdSource, find_default_data
 from jobads.common.resources import BUNDLE_DIRECTORY, SAMPLE_DIRECTORY, STOP_WORDS_FILENAME
 from jobads.notebooks.parameters import get_parameters

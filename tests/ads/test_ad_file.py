@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from jobads.ads.ad import Ad
 from jobads.ads.ad_file import format_ad_file, parse_ad, read_ad_files, read_text
 from jobads.ads.job_ads import CleanedAd, JobAdsHeader, read_header, read_job_ads
-from jobads.ads.record import Ad
 from jobads.ads.stop_words import read_stop_words
 from jobads.common.errors import UserError
 

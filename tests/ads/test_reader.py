@@ -6,8 +6,8 @@ import sys
 import pandas as pd
 import pytest
 
+from jobads.ads.ad import Ad
 from jobads.ads.reader import parse_text, read_ads, read_dataframe, read_standard_input
-from jobads.ads.record import Ad
 from jobads.common.errors import UserError
 from tests.ads.helpers import read_fields, write_zip
 from tests.helpers import SAMPLE

@@ -12,7 +12,7 @@ from nltk import RegexpTokenizer
 
 from benchmarks.scripts import run_script
 from jobads.ads import ad_file
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from tests.helpers import (
     COURSE_DATA,
     ROOT,

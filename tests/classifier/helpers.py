@@ -4,7 +4,7 @@ from importlib.util import find_spec
 
 import pytest
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 
 # pytest.importorskip would import ONNX Runtime before its telemetry is disabled.
 needs_encoder = pytest.mark.skipif(

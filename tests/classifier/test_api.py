@@ -13,7 +13,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from jobads import JobClassifier, UserError, audit_ads
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.classifier.inputs import create_ad
 from jobads.classifier.pipeline import create_table
 from jobads.classifier.tokens import (

@@ -8,7 +8,7 @@ from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from jobads import JobClassifier
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.classifier.corpus import build_corpus
 from jobads.classifier.duplicates import MIN_SIMILARITY, find_duplicate_groups
 from jobads.classifier.folds import assign_folds, create_labelling, merge_company_groups

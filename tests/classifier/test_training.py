@@ -12,7 +12,7 @@ from sklearn.svm import LinearSVC
 from sklearn.utils.class_weight import compute_sample_weight
 
 from jobads import JobClassifier, UserError
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.classifier.confidence import Predictions, choose_threshold, find_confident_predictions
 from jobads.classifier.corpus import build_corpus
 from jobads.classifier.pipeline import create_pipeline, create_table

@@ -11,7 +11,7 @@ from itertools import chain
 
 from sklearn.feature_extraction.text import CountVectorizer
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 
 COMMON_STOP_WORDS = ["a", "about", "and", "the", "therefore", "with", "without", "you"]
 STOP_WORDS = [*COMMON_STOP_WORDS, "hence", "thus", "whereas", "whom"]

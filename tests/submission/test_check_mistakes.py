@@ -7,7 +7,7 @@ from itertools import chain, combinations, product
 
 import pytest
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.submission.check import mistakes as tables
 from jobads.submission.check.content import compare_with_reference
 from jobads.submission.check.faults import Faults

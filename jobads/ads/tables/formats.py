@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from jobads.ads.record import MAX_AD_COUNT
+from jobads.ads.ad import MAX_AD_COUNT
 from jobads.ads.tables.columns import ColumnRequest
 from jobads.ads.tables.delimited import read_delimited
 from jobads.ads.tables.file import DataFile, inspect_file

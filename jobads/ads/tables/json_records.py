@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
-from jobads.ads.record import MAX_AD_COUNT
+from jobads.ads.ad import MAX_AD_COUNT
 from jobads.ads.tables.columns import ColumnRequest, find_columns
 from jobads.ads.tables.file import DataFile
 from jobads.ads.tables.table import (

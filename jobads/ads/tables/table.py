@@ -1,4 +1,4 @@
-"""The records that every table format returns, and the logic that the formats share."""
+"""The types that every table format returns, and the logic that the formats share."""
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from jobads.ads.ad import Ad
 from jobads.ads.ad_file import read_ad_files
 from jobads.ads.job_ads import read_header
-from jobads.ads.record import Ad
 from jobads.ads.sources import AdSource, open_ad_source
 from jobads.ads.stop_words import read_stop_words
 from jobads.common.errors import UserError

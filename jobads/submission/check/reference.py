@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jobads.ads.record import Ad
+from jobads.ads.ad import Ad
 from jobads.submission.check.word_counts import WordCounts, count_words
 
 

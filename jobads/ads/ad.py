@@ -1,4 +1,4 @@
-"""The records in which ads pass between modules."""
+"""The dataclasses in which ads pass between modules."""
 
 from dataclasses import dataclass
 
