@@ -33,6 +33,7 @@
 # or later, scikit-learn, gensim, pandas and matplotlib.
 
 # %%
+import io
 import json
 import math
 import re
@@ -83,7 +84,7 @@ CLASSIFIER = LinearSVC(random_state=0)
 OUTPUT_DIR = "."
 FOLD_COUNT = 5
 REPEAT_COUNT = 3
-LARGE_AD_COUNT = 10_000  # from this many ads on, one repeat and a narrower window save time
+LARGE_AD_COUNT = 10_000  # from this many ads on, the cross-validation is not repeated
 WORKER_COUNT = min(cpu_count(), 8)  # how many language models are trained at the same time
 SEED = 42
 
@@ -172,8 +173,6 @@ with open(output_dir / "count_vectors.txt", "w", encoding="utf-8", newline="\n")
 WORD2VEC_SETTINGS = {"sg": 1, "window": 20, "alpha": 0.09, "vector_size": 32, "negative": 1}
 NGRAM_SETTINGS = {"min_n": 6, "max_n": 6, "bucket": 20_000}  # FastText only
 TRAINING_TOKEN_COUNT = 120_000
-if len(ads) >= LARGE_AD_COUNT:
-    WORD2VEC_SETTINGS["window"] = 8
 
 
 def train_word_vectors(name: str, texts: pd.Series) -> KeyedVectors:
@@ -213,12 +212,14 @@ def get_word_vectors(embedding: KeyedVectors | str, texts: pd.Series, words: lis
 
 # %% [markdown]
 # The model learns from the descriptions alone. Afterwards we ask it for the vectors of the
-# vocabulary, and also of the titles' words.
+# vocabulary, and also of the titles' words. While it trains we hide the error stream, because
+# gensim prints a false error message whenever a dot product happens to be exactly -1. A real error
+# still stops the cell.
 
 # %%
 embedding = load_embedding(EMBEDDING)
 title_words = {word for text in ads["title_words"] for word in text.split()}
-with redirect_stderr(None):  # gensim prints a false error whenever a dot product is exactly -1
+with redirect_stderr(io.StringIO()):
     word_vectors = get_word_vectors(embedding, descriptions, sorted({*vocabulary, *title_words}))
 coverage = np.mean([word in word_vectors for word in vocabulary])
 print(f"{coverage:.1%} of the words in vocab.txt have a vector")
@@ -368,7 +369,7 @@ eligible_ads["title_words"] = eligible_ads["title_words"].replace("", "<untitled
 # ads.
 
 # %% tags=["headline"]
-repeat_count = REPEAT_COUNT if len(ads) < LARGE_AD_COUNT else 1
+repeat_count = REPEAT_COUNT if len(eligible_ads) < LARGE_AD_COUNT else 1
 splitter = RepeatedStratifiedKFold(n_splits=FOLD_COUNT, n_repeats=repeat_count, random_state=SEED)
 folds = list(splitter.split(eligible_ads, labels))
 baseline = labels.value_counts(normalize=True).max()
@@ -427,7 +428,7 @@ def train_fold_vectors(embedding: KeyedVectors | str) -> list[KeyedVectors]:
     words = sorted({word for text in eligible_ads[columns].stack() for word in text.split()})
     texts = eligible_ads["description_words"]
     jobs = [delayed(get_word_vectors)(embedding, texts[training], words) for training, _ in folds]
-    with redirect_stderr(None):
+    with redirect_stderr(io.StringIO()):
         return Parallel(WORKER_COUNT, prefer="threads")(jobs)
 
 
@@ -544,6 +545,10 @@ def limit_training_ads(ads_per_category: int) -> list:
     return small_folds
 
 
+# %% [markdown]
+# We double the number of labelled ads three times, and end with the scores above, for which the
+# average category has 155.
+
 # %%
 curve_parts = []
 for size in [5, 10, 20, 40]:
@@ -584,9 +589,10 @@ display(curve_differences.rename_axis("Q1: by the number of labelled ads"))
 # - TF-IDF weighting makes no measurable difference. It is meant to suppress uninformative frequent
 #   words, and Task 1 has already removed the most frequent.
 #
-# **Why.** Counts have a coefficient for every word, and can learn it only from labelled ads that
-# use the word. An embedding already places `rgn` beside `nurse` (section 2.2), so a label for one
-# teaches the classifier about the other. With enough labels, counts have met both words anyway.
+# **Why.** With counts, the classifier has a coefficient for every word, and can learn it only from
+# labelled ads that use the word. An embedding already places `rgn` beside `nurse` (section 2.2), so
+# a label for one teaches the classifier about the other. With enough labels, it meets both words
+# anyway.
 #
 # ### 3.4 Q2: Does more information provide higher accuracy?
 #
@@ -646,10 +652,10 @@ def train_default_fasttext(texts: pd.Series) -> KeyedVectors:
 
 
 training_ads, test_ads = (eligible_ads.iloc[rows] for rows in folds[0])
-trial_ads = training_ads.sample(frac=1, random_state=SEED).head(1000)  # for us, all of them
+trial_ads = training_ads.sample(frac=1, random_state=SEED).head(1000)  # more would be slow
 texts = trial_ads["description_words"]
 jobs = [delayed(train_default_fasttext)(texts), delayed(train_word_vectors)("fasttext", texts)]
-with redirect_stderr(None):
+with redirect_stderr(io.StringIO()):
     default_vectors, our_vectors = Parallel(WORKER_COUNT, prefer="threads")(jobs)
 
 # %% [markdown]
@@ -659,7 +665,8 @@ with redirect_stderr(None):
 
 # %%
 svm = LinearSVC(random_state=0)
-classifiers = {"accuracy": svm, "accuracy, standardised": make_pipeline(StandardScaler(), svm)}
+standardised_svm = make_pipeline(StandardScaler(), Normalizer(), svm)
+classifiers = {"accuracy": svm, "accuracy, standardised": standardised_svm}
 settings_scores = pd.DataFrame()
 for name, vectors in {"gensim's settings": default_vectors, "our settings": our_vectors}.items():
     unit_vectors = vectors.get_normed_vectors()[:1000]  # the most frequent words come first
@@ -674,8 +681,8 @@ settings_scores
 # They matter a great deal. With the defaults the similarity is almost 1: on so little text, all the
 # word vectors still point the same way. All ads then look alike, and the SVM does no better than
 # the baseline. Standardising magnifies the tiny differences that remain and recovers much of the
-# accuracy, but our settings stay ahead. Without this check, Q1 would have blamed embeddings
-# for what is only too little training.
+# accuracy, but our settings stay ahead. With the defaults, Q1 would have blamed the embeddings for
+# what is only too little training.
 #
 # ### 3.6 What does step 7 of Task 1 cost?
 #
@@ -704,12 +711,12 @@ restored_ads = eligible_ads.assign(description_words=restored_descriptions)
 
 
 # %%
-def compute_f1_scores(ads: pd.DataFrame) -> pd.DataFrame:
-    """Return each category's F1 on each fold, from the counts of the descriptions in `ads`."""
+def compute_f1_scores(table: pd.DataFrame) -> pd.DataFrame:
+    """Return each category's F1 on each fold, from the counts of the descriptions in `table`."""
     f1_scores = []
     for training, test in folds:
         model = build_model("description", "count", word_vectors)
-        predictions = model.fit(ads.iloc[training], labels[training]).predict(ads.iloc[test])
+        predictions = model.fit(table.iloc[training], labels[training]).predict(table.iloc[test])
         f1_scores.append(f1_score(labels[test], predictions, average=None))
     return pd.DataFrame(f1_scores, columns=sorted(set(labels)))
 
@@ -789,10 +796,10 @@ confident_errors
 # %% [markdown]
 # Judging by the titles, the model's answer is at least as good as the advertiser's. A financial
 # controller is filed under Healthcare_Nursing, and a care manager under Engineering. Most of the
-# others are sales jobs, filed under the industry whose product they sell. That also suggests why
-# Sales is hardest: it is a kind of job, while the other categories are also industries. These are
-# the ads that miss their candidates, so a confident disagreement is a good reason to prompt the
-# advertiser.
+# others are sales jobs, apparently filed under the industry whose product they sell. That also
+# suggests why Sales is hardest: it is a kind of job, while the other categories are also
+# industries. These are the ads that miss their candidates, so a confident disagreement is a good
+# reason to prompt the advertiser.
 #
 # ## Conclusion
 #
@@ -800,7 +807,8 @@ confident_errors
 # guessing.
 #
 # - **Q1.** With few labelled ads, an embedding is clearly better than counts, provided that its
-#   language model is trained well. With all of ours, the three representations tie.
+#   language model has been trained well, on the unlabelled ads too. With all of ours, the three
+#   representations tie.
 # - **Q2.** Both texts clearly beat the title alone. Their small lead over the description alone is
 #   not significant.
 # - **For the web site of Milestone 2** we would use counts of both texts, and suggest a category
@@ -808,6 +816,8 @@ confident_errors
 #
 # **Limitations**
 #
+# - The findings are about these 776 ads. Other categories or languages may rank the models
+#   differently.
 # - The categories were chosen by advertisers. Accuracy measures agreement with them, mistakes
 #   included.
 # - We chose the FastText settings, the scaling and the classifier on these same ads, so the scores

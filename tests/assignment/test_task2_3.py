@@ -1,4 +1,3 @@
-import io
 import math
 import re
 import shutil
@@ -193,7 +192,7 @@ def test_threads_give_the_same_word_vectors(run, monkeypatch):
 
 def test_stderr_of_gensim_is_discarded(run, monkeypatch, capsys):
     def write_false_error(name, texts):
-        print("Exception ignored in: 'our_dot_float'", file=sys.stderr or io.StringIO())
+        print("Exception ignored in: 'our_dot_float'", file=sys.stderr)
         return run.word_vectors
 
     monkeypatch.setattr(run, "train_word_vectors", write_false_error)
@@ -328,14 +327,10 @@ def test_two_categories_with_copies_an_empty_ad_and_no_titles(working_directory,
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize(("ad_count", "repeats", "window"), [(12, {1, 2, 3}, 20), (11, {1}, 8)])
-def test_large_collection_has_one_repeat_and_a_narrower_window(
-    working_directory, ad_count, repeats, window
-):
+def test_large_collection_is_not_repeated(working_directory):
     prepare_small_ads((5, 5))
-    run = run_script("task2_3", LARGE_AD_COUNT=ad_count)
-    assert set(run.fold_scores["repeat"]) == repeats and run.WORD2VEC_SETTINGS["window"] == window
-    assert set(run.fold_scores["fold"]) == {1, 2, 3, 4, 5}
+    run = run_script("task2_3", LARGE_AD_COUNT=10)
+    assert set(run.fold_scores["repeat"]) == {1} and set(run.fold_scores["fold"]) == {1, 2, 3, 4, 5}
 
 
 @pytest.mark.slow
