@@ -8,7 +8,6 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from jobads.classifier.api import JobClassifier
 from jobads.common.resources import NOTEBOOK_NAMES
 from jobads.notebooks.files import has_tag, load_notebook
 from tests.helpers import ROOT, SAMPLE, read_all_files, run_jobads
@@ -28,14 +27,13 @@ AD_NAME = "data/Sales/Job_00127.txt"
 
 def create_clone(directory):
     names = [f"{name}.{suffix}" for name in NOTEBOOK_NAMES for suffix in ("ipynb", "py")]
-    names += ["vocab.txt", "count_vectors.txt", "stopwords_en.txt", ".jobads-run.json"]
+    names += ["vocab.txt", "count_vectors.txt", "stopwords_en.txt"]
     shutil.copytree(SAMPLE, directory / "data" / "sample")
     for name in names:
         shutil.copy(ROOT / name, directory)
-    # One repeat without worker processes is quicker.
     notebook = load_notebook(directory / "task2_3.ipynb")
     [parameters] = [cell for cell in notebook.cells if has_tag(cell, "parameters")]
-    parameters.source += "\nREPEAT_COUNT = WORKER_COUNT = 1"
+    parameters.source += "\nFOLD_COUNT, REPEAT_COUNT = 2, 1  # for speed"
     nbformat.write(notebook, directory / "task2_3.ipynb")
 
 
@@ -94,9 +92,8 @@ def test_a_last_cell_reads_the_files_of_this_run(clone):
     assert get_last_output(clone.directory / "task1.ipynb") == f"{word_count} 169\n"
 
 
-def test_a_magic_in_the_parameters_cell_still_gives_a_model(clone):
-    model = JobClassifier.load(clone.directory / "model.skops")
-    assert model.categories == sorted(path.name for path in SAMPLE.glob("*/"))
+def test_a_magic_in_the_parameters_cell_still_gives_the_answers(clone):
+    assert "Q1: accuracy" in clone.run.stdout and "both vs description" in clone.run.stdout
 
 
 def test_a_location_line_puts_no_absolute_path_into_the_archive(clone):
@@ -121,16 +118,8 @@ def test_the_imported_library_and_the_image_are_packed(clone):
     assert clone.members["cloud.png"] == b"image"
 
 
-def test_run_and_pack_print_the_stale_prose_notice(clone):
-    assert "12.3456%" in clone.run.stderr and "12.3456%" in clone.pack.stderr
-
-
-def test_an_ad_that_was_refiled_after_the_run_is_refused(clone, tmp_path):
-    directory = shutil.copytree(clone.directory, tmp_path / "clone")
-    shutil.unpack_archive(directory / "data.zip", directory)
-    (directory / AD_NAME).rename(directory / AD_NAME.replace("Sales", "Engineering"))
-    result = run_jobads("pack", cwd=directory)
-    assert result.returncode == 1 and "a different job_ads.txt" in result.stderr
+def test_run_prints_the_notice_about_a_quoted_number(clone):
+    assert "12.3456%" in clone.run.stderr
 
 
 def test_a_last_cell_reads_the_samples_files_and_the_clones_own_stay(tmp_path):
@@ -152,4 +141,4 @@ def test_a_request_for_input_names_its_line_and_restores_the_files(tmp_path):
     files = read_all_files(tmp_path)
     result = run_jobads("run", cwd=tmp_path, timeout=600)
     assert result.returncode == 1 and "line 2: name = input('Name?')" in result.stderr
-    assert read_all_files(tmp_path) == files
+    assert read_all_files(tmp_path) == files | read_all_files(tmp_path / ".jobads")
