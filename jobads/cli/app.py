@@ -69,6 +69,9 @@ def _configure_process() -> None:
             signal.signal(number, lambda *_: signal.raise_signal(signal.SIGINT))
     if isinstance(sys.stdout, io.TextIOWrapper):  # an ad's text may not fit the locale's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
+    # nbformat imports jsonschema, which imports this module if JupyterLab has installed it. That
+    # takes over a second, to validate a string format that notebooks do not use.
+    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     logger = logging.getLogger("jobads")  # progress is INFO, and a notice is a WARNING
     logger.addHandler(logging.StreamHandler())
     logger.setLevel(logging.INFO)

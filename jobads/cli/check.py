@@ -1,6 +1,5 @@
 """`jobads check`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -21,9 +20,6 @@ def run_command(
     Works on any solution of the brief. It computes the expected vocab.txt and count_vectors.txt
     from the ads in data/, and checks the notebooks and scripts without executing them.
     """
-    # nbformat imports jsonschema, which imports this module if JupyterLab has installed it. That
-    # takes longer than the whole check, to validate a string format that notebooks do not use.
-    sys.modules.setdefault("rfc3987_syntax", None)  # type: ignore[arg-type]
     from jobads.submission.check.directory import check_submission
 
     faults = check_submission(directory, expected)

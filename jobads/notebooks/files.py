@@ -11,6 +11,14 @@ from nbformat import NotebookNode
 
 from jobads.common.errors import UserError
 
+MERGE_CONFLICT_REMEDY = (
+    "resolve the conflict, or keep one side with 'git checkout --ours FILE' or with --theirs."
+)
+
+
+class MergeConflictError(UserError):
+    """A notebook is not valid JSON, because git has written both versions into it."""
+
 
 def load_notebook(path: Path) -> NotebookNode:
     """Return the notebook in the .ipynb file at `path`."""
@@ -22,12 +30,11 @@ def load_notebook(path: Path) -> NotebookNode:
     except OSError:
         raise
     except Exception as error:  # nbformat raises many types for malformed input
-        cause = str(error).partition("\n")[0]
         if re.search(rb"(?m)^<{7} ", path.read_bytes()):
-            cause = (
-                "it has git's merge conflict markers (<<<<<<<). Resolve the conflict, or keep one "
-                f"side with 'git checkout --ours {path.name}' or with --theirs."
-            )
+            raise MergeConflictError(
+                f"{path} has git's merge conflict markers: {MERGE_CONFLICT_REMEDY}"
+            ) from None
+        cause = str(error).partition("\n")[0]
         raise UserError(f"{path} cannot be read as a notebook: {cause}") from None
     return notebook
 

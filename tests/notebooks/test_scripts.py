@@ -13,6 +13,7 @@ from jobads.notebooks.export import write_notebook
 from jobads.notebooks.files import load_notebook
 from jobads.notebooks.parameters import get_parameters
 from jobads.notebooks.scripts import describe_newer_script
+from jobads.submission.check.directory import check_submission
 from tests.helpers import ROOT
 from tests.notebooks.helpers import (
     create_cell,
@@ -109,3 +110,4 @@ def test_merge_conflict_markers_are_named():
     replace_text(NOTEBOOK, ' "nbformat": 4,', conflict)
     with pytest.raises(UserError, match=r"task1\.ipynb .* merge conflict markers"):
         load_notebook(NOTEBOOK)
+    assert "task1.ipynb: has git's merge conflict" in str(check_submission(Path()))

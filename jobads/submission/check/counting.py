@@ -5,6 +5,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+import numpy as np
+
 from jobads.submission.check.formats import Vocabulary
 from jobads.submission.check.reference import Reference, Tokenization
 from jobads.submission.check.word_counts import WordCounts, count_words
@@ -28,10 +30,17 @@ class CountingReference:
     def __init__(self, reference: Reference, vocabulary: Vocabulary) -> None:
         self._reference, self._vocabulary = reference, vocabulary
 
-    def compute_counts(self, tokenization: Tokenization, counting: Counting) -> WordCounts:
-        """Return a row for each ad, as the vocabulary decodes the indices that are written."""
+    def compute_counts(
+        self, tokenization: Tokenization, counting: Counting, ad_weights: np.ndarray | None = None
+    ) -> WordCounts:
+        """Return a row for each ad, as the vocabulary decodes the indices that are written.
+
+        With `ad_weights`, return the weighted sum of those rows.
+        """
+        if ad_weights is not None and counting.max_count:  # the limit applies to each ad
+            return self.compute_counts(tokenization, counting).sum_rows(ad_weights)
         words, word_by_index = self._vocabulary.words, self._vocabulary.word_by_index
-        counts = self._reference.count_tokens(tokenization).select_words(words)
+        counts = self._reference.count_tokens(tokenization, ad_weights).select_words(words)
         if counting.tokenizes_again:
             counts = counts.substitute_words(self._word_parts)
         if counting.number_words:

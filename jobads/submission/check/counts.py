@@ -42,12 +42,12 @@ def check_counts(
     is_compared = np.array([word not in unexplained_words for word in vocabulary.words], bool)
     ad_weights = np.bincount(ad_rows, minlength=len(webindexes))
 
-    def compute_counts(mistakes: Hypothesis) -> WordCounts:
+    def compute_counts(mistakes: Hypothesis, weights: np.ndarray | None = None) -> WordCounts:
         parameters = apply_mistakes(Tokenization, mistakes), apply_mistakes(Counting, mistakes)
-        return counting_reference.compute_counts(*parameters)
+        return counting_reference.compute_counts(*parameters, weights)
 
     def compute_totals(mistakes: Hypothesis) -> np.ndarray:
-        return (ad_weights @ compute_counts(mistakes).matrix)[is_compared]
+        return compute_counts(mistakes, ad_weights).totals[is_compared]
 
     def compute_difference(mistakes: Hypothesis) -> Difference:
         errors = abs(actual_totals - compute_totals(mistakes)).tolist()

@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 from jobads.ads.job_ads import read_header
 from jobads.common.errors import UserError
 from jobads.common.resources import NOTEBOOK_NAMES
-from jobads.notebooks.files import load_notebook
+from jobads.notebooks.files import MERGE_CONFLICT_REMEDY, MergeConflictError, load_notebook
 from jobads.notebooks.scripts import describe_script_import
 from jobads.submission.check.content import Outputs, check_content, compare_with_files
 from jobads.submission.check.faults import Faults
@@ -57,6 +57,8 @@ def _load_notebooks(directory: Path, names: set[str], faults: Faults) -> dict[st
         if path.name in names:
             try:
                 notebooks[path.stem] = load_notebook(path)
+            except MergeConflictError:
+                faults.add(path.name, "", "has git's merge conflict markers", MERGE_CONFLICT_REMEDY)
             except UserError:
                 faults.add(path.name, "", "is not a notebook", "save it from Jupyter again.")
             except OSError as error:

@@ -102,9 +102,15 @@ class Reference:
         _mark_top_words(steps, frequencies.words, scores, filtering.top_word_count, actual_words)
         return ReferenceVocabulary(frequencies, steps)
 
-    def count_tokens(self, tokenization: Tokenization) -> WordCounts:
-        """Apply steps 1 to 3, and return a row for each ad."""
+    def count_tokens(
+        self, tokenization: Tokenization, ad_weights: np.ndarray | None = None
+    ) -> WordCounts:
+        """Apply steps 1 to 3. Return a row for each ad, or their sum with `ad_weights`."""
         chunks = self._get_chunks(tokenization.select_text)
+        if ad_weights is not None:
+            if tokenization.min_count_in_ad > 1:
+                return self.count_tokens(tokenization).sum_rows(ad_weights)
+            chunks = chunks.sum_rows(ad_weights)  # far quicker than summing afterwards
         counts = chunks.substitute_words(self._get_chunk_tokens(tokenization))
         counts.matrix.data[counts.matrix.data < tokenization.min_count_in_ad] = 0
         counts.matrix.eliminate_zeros()

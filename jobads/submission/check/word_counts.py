@@ -29,6 +29,10 @@ class WordCounts:
     def select_rows(self, rows: Sequence[int]) -> "WordCounts":
         return WordCounts(self.words, self.matrix[np.array(rows, np.int32)])
 
+    def sum_rows(self, weights: np.ndarray) -> "WordCounts":
+        """Return one row, in which each row counts as often as `weights` says."""
+        return WordCounts(self.words, sparse.csr_array([weights @ self.matrix]))
+
     def select_words(self, words: Sequence[str]) -> "WordCounts":
         """Return a column for each of `words`. That of an unknown word holds zeros."""
         columns = np.array([self._column_by_word.get(word, -1) for word in words], np.int32)
