@@ -1,6 +1,5 @@
 """Reading and writing an ad file. task1.ipynb implements the same grammar."""
 
-import logging
 import os
 import re
 from collections.abc import Callable, Sequence
@@ -9,9 +8,10 @@ from pathlib import Path
 from jobads.ads.ad import Ad
 from jobads.common.errors import UserError
 from jobads.common.formatting import format_truncated_list
+from jobads.common.notices import NoticeLogger
 from jobads.common.progress import iterate_with_progress
 
-logger = logging.getLogger(__name__)
+logger = NoticeLogger(__name__)
 
 MAX_AD_FILE_BYTES = 1_000_000
 WEBINDEX_PATTERN = re.compile(r"[0-9]{1,18}")

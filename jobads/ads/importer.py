@@ -1,6 +1,5 @@
 """Writing a table's rows as ad files in the course's layout."""
 
-import logging
 import secrets
 import shutil
 from collections import Counter
@@ -17,9 +16,10 @@ from jobads.ads.tables.file import inspect_file
 from jobads.ads.tables.formats import read_table
 from jobads.common.errors import UserError
 from jobads.common.formatting import format_truncated_list
+from jobads.common.notices import NoticeLogger
 from jobads.common.progress import iterate_with_progress
 
-logger = logging.getLogger(__name__)
+logger = NoticeLogger(__name__)
 
 _STAGING_PREFIX = ".jobads-staging-"
 

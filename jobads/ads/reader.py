@@ -1,6 +1,5 @@
 """Reading ads from any input: a directory, a zip file, a table, a text file or a DataFrame."""
 
-import logging
 import os
 import shutil
 import sys
@@ -23,12 +22,13 @@ from jobads.ads.tables.file import DataFile, inspect_file
 from jobads.ads.tables.formats import read_table
 from jobads.ads.tables.table import Row, Table, format_cell
 from jobads.common.errors import UserError
+from jobads.common.notices import NoticeLogger
 from jobads.common.progress import iterate_with_progress
 
 if TYPE_CHECKING:
     import pandas as pd
 
-logger = logging.getLogger(__name__)
+logger = NoticeLogger(__name__)
 
 _TEXT_SUFFIXES = {"", ".txt", ".md", ".html", ".htm"}
 _NO_COLUMN_NAMES: Mapping[str, str] = MappingProxyType({})

@@ -1,6 +1,5 @@
 """Finding the ad files and the stop list in a directory or zip file."""
 
-import logging
 import os
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,9 +14,10 @@ from jobads.ads.directory import SAMPLE_FILENAME, DirectoryListing, list_directo
 from jobads.ads.tables.file import inspect_file
 from jobads.common.errors import UserError
 from jobads.common.formatting import format_truncated_list
+from jobads.common.notices import NoticeLogger
 from jobads.common.resources import SAMPLE_DIRECTORY, STOP_WORDS_FILENAME
 
-logger = logging.getLogger(__name__)
+logger = NoticeLogger(__name__)
 
 SAMPLE_AD_COUNTS = dict.fromkeys(
     ["Accounting_Finance", "Engineering", "Healthcare_Nursing", "Sales"], 42

@@ -2,7 +2,6 @@
 
 import ast
 import json
-import logging
 import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -16,9 +15,10 @@ from jobads.ads.markup import convert_to_plain_text
 from jobads.ads.tables.columns import ColumnRequest
 from jobads.ads.tables.table import Table, format_cell
 from jobads.common.formatting import format_truncated_list
+from jobads.common.notices import NoticeLogger
 from jobads.common.progress import iterate_with_progress
 
-logger = logging.getLogger(__name__)
+logger = NoticeLogger(__name__)
 
 AD_ROLES = ("title", "description", "category", "id", "company")
 # How spreadsheets, databases, pandas and R write a missing value, in lower case.

@@ -1,10 +1,7 @@
 """`JobClassifier`, the Python API that the commands call."""
 
-import logging
 import os
-import threading
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -20,6 +17,7 @@ from jobads.classifier.output_files import check_model_path
 from jobads.classifier.tokens import load_bundled_stop_words
 from jobads.common.errors import UserError
 from jobads.common.files import replace_file
+from jobads.common.notices import collect_notices
 from jobads.common.progress import iterate_with_progress
 
 if TYPE_CHECKING:
@@ -97,7 +95,7 @@ class JobClassifier:
         from jobads.classifier.training import Trainer
 
         sentence_encoder = create_encoder(encoder)
-        with _record_warnings() as notices:
+        with collect_notices() as notices:
             report = None if corrections is None else read_report(corrections)
             collection = inputs.read_labelled_ads(data, column_names, encoding)
             corpus = build_corpus(collection.ads)
@@ -181,22 +179,3 @@ class JobClassifier:
     def _has_content_word(self, ad: Ad) -> bool:
         words = self._model.word_model.tokenize_text(f"{ad.title} {ad.description}")
         return not load_bundled_stop_words().issuperset(filter(None, words))
-
-
-@contextmanager
-def _record_warnings() -> Iterator[list[str]]:
-    """Yield a list that receives the warnings that jobads logs in this thread."""
-    messages: list[str] = []
-    thread_id = threading.get_ident()
-
-    class ListHandler(logging.Handler):
-        def emit(self, record: logging.LogRecord) -> None:
-            if record.thread == thread_id:
-                messages.append(record.getMessage())
-
-    logger, handler = logging.getLogger("jobads"), ListHandler(logging.WARNING)
-    logger.addHandler(handler)
-    try:
-        yield messages
-    finally:
-        logger.removeHandler(handler)

@@ -6,7 +6,6 @@ with other titles may be other jobs that share a template, so they need their ow
 """
 
 import difflib
-import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -27,8 +26,9 @@ from jobads.classifier.report import (
     get_text_key,
 )
 from jobads.common.formatting import format_truncated_list
+from jobads.common.notices import NoticeLogger
 
-logger = logging.getLogger(__name__)
+logger = NoticeLogger(__name__)
 
 
 class Reason(StrEnum):

@@ -1,6 +1,7 @@
 """`JobClassifier`'s suggestions and arguments, and the code in docs/api.md."""
 
 import json
+import logging
 import re
 import subprocess
 import sys
@@ -140,6 +141,15 @@ def test_dictionaries_train_the_same_model_as_a_directory(classifier, sample_tab
     assert classifier.is_sample and not other.is_sample
     renamed = classifier.suggest_batch([{"job": "Nurse"}], column_names={"title": "job"})
     assert renamed == [classifier.suggest("Nurse")]
+
+
+@pytest.mark.parametrize("is_disabled", [False, True])
+def test_notices_do_not_depend_on_logging(sample_table, caplog, monkeypatch, is_disabled):
+    caplog.set_level(logging.ERROR, "jobads")
+    monkeypatch.setattr(logging.getLogger("jobads.ads.reader"), "disabled", is_disabled)
+    table = pd.concat([sample_table[::4], pd.DataFrame([{"description": "Cook"}])])
+    [notice] = JobClassifier.train(table).notices
+    assert "1 with no category (row 43)" in notice
 
 
 def test_unknown_keys_roles_and_inapplicable_arguments_are_errors(classifier, sample_table):

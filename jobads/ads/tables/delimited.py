@@ -2,7 +2,6 @@
 
 import csv
 import io
-import logging
 from collections.abc import Iterable, Iterator
 from itertools import islice, tee
 
@@ -10,8 +9,9 @@ from jobads.ads.tables.columns import ColumnRequest
 from jobads.ads.tables.file import MAX_TABLE_BYTES, DataFile
 from jobads.ads.tables.table import MAX_HEADER_ROW, HeaderScore, Table, build_table, score_header
 from jobads.common.errors import UserError
+from jobads.common.notices import NoticeLogger
 
-logger = logging.getLogger(__name__)
+logger = NoticeLogger(__name__)
 
 _SEPARATORS = ",;\t|"
 _NO_SEPARATOR = "\x1f"

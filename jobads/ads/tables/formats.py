@@ -1,6 +1,5 @@
 """Reading a table in any format."""
 
-import logging
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -14,8 +13,9 @@ from jobads.ads.tables.parquet import read_parquet
 from jobads.ads.tables.spreadsheet import read_spreadsheet
 from jobads.ads.tables.table import Row, Table
 from jobads.common.errors import UserError
+from jobads.common.notices import NoticeLogger
 
-logger = logging.getLogger(__name__)
+logger = NoticeLogger(__name__)
 
 TABLE_READERS = {
     "text": read_delimited,

@@ -1,6 +1,5 @@
 """Reading Excel and OpenDocument workbooks."""
 
-import logging
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -9,8 +8,9 @@ from jobads.ads.tables.columns import ColumnRequest
 from jobads.ads.tables.file import DataFile
 from jobads.ads.tables.table import Table, build_table, format_cell, score_header, select_table_name
 from jobads.common.errors import UserError
+from jobads.common.notices import NoticeLogger
 
-logger = logging.getLogger(__name__)
+logger = NoticeLogger(__name__)
 
 
 def read_spreadsheet(file: DataFile, request: ColumnRequest) -> Table:

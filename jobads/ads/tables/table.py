@@ -1,6 +1,5 @@
 """The types that every table format returns, and the logic that the formats share."""
 
-import logging
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import islice
@@ -9,8 +8,9 @@ from typing import NamedTuple
 from jobads.ads.tables.columns import NAME_KEYS, ColumnRequest, find_columns, match_roles
 from jobads.common.errors import UserError
 from jobads.common.formatting import format_truncated_list
+from jobads.common.notices import NoticeLogger
 
-logger = logging.getLogger(__name__)
+logger = NoticeLogger(__name__)
 
 MAX_HEADER_ROW = 50
 REPEATED_HEADER = "a repeat of the header"
