@@ -49,9 +49,9 @@ import pandas as pd
 from gensim.models import FastText, KeyedVectors, Word2Vec
 from IPython.display import display
 from joblib import Parallel, cpu_count, delayed
-from scipy import stats
 
 # %%
+from scipy import stats
 from sklearn.base import BaseEstimator, clone
 from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
