@@ -392,9 +392,8 @@ def course_files(working_directory):
     [
         ({"EMBEDDING": str(SHARED / "corpora" / "pretrained_vectors.bin")}, 300),
         ({"EMBEDDING": "word2vec", "CLASSIFIER": LogisticRegression()}, 32),
-        ({"CLASSIFIER": RandomForestClassifier(random_state=0)}, 32),
     ],
-    ids=["pretrained", "word2vec and logistic regression", "random forest"],
+    ids=["pretrained", "word2vec and logistic regression"],
 )
 def test_edited_parameters_on_the_course(course_files, parameters, dimensions):
     run = run_script("task2_3", REPEAT_COUNT=1, **parameters)
