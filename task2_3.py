@@ -18,7 +18,7 @@
 #
 # Advertisers sometimes file a job under the wrong category, where the right candidates never see
 # it. Can the text tell us the category? We represent each description in three ways (Task 2), and
-# compare them with a linear classifier and repeated 5-fold cross-validation (Task 3).
+# compare them with logistic regression and repeated 5-fold cross-validation (Task 3).
 #
 # - **Q1. Which representation is best?** It depends on the number of labelled ads. With five in
 #   each category, FastText embeddings beat counts by about ten points. With all our ads, counts and
@@ -57,16 +57,24 @@ from sklearn.compose import ColumnTransformer
 from sklearn.decomposition import PCA
 from sklearn.ensemble import RandomForestClassifier  # noqa: F401 (an option for CLASSIFIER)
 from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
-from sklearn.linear_model import LogisticRegression  # noqa: F401 (an option for CLASSIFIER)
+from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import classification_report, f1_score
 from sklearn.model_selection import RepeatedStratifiedKFold, cross_val_predict
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler
-from sklearn.svm import LinearSVC
+from sklearn.svm import LinearSVC  # noqa: F401 (an option for CLASSIFIER)
 
 plt.rcParams["text.parse_math"] = False  # a $ in a category or a title is text, not a formula
 pd.set_option("display.html.use_mathjax", False, "display.max_columns", 20)
 pd.set_option("display.precision", 3, "display.max_colwidth", 100, "display.width", 130)
+
+# %% [markdown]
+# Our classifier is logistic regression. Its regularisation strength is called `alpha` from
+# scikit-learn 1.10 on; earlier versions take the reciprocal, `C`.
+
+# %%
+STRENGTH = {"alpha": 0.1} if hasattr(LogisticRegression(), "alpha") else {"C": 10}
+LOGISTIC_REGRESSION = LogisticRegression(**STRENGTH, solver="newton-cg", tol=1e-3)
 
 # %% [markdown]
 # To try another language model or classifier, change `EMBEDDING` or `CLASSIFIER` and run all cells
@@ -78,8 +86,8 @@ pd.set_option("display.precision", 3, "display.max_colwidth", 100, "display.widt
 EMBEDDING = "fasttext"
 
 # Any scikit-learn classifier that accepts sparse matrices and negative numbers, such as
-# LogisticRegression() or RandomForestClassifier(). Naive Bayes does not.
-CLASSIFIER = LinearSVC(random_state=0)
+# LinearSVC() or RandomForestClassifier(). Naive Bayes does not.
+CLASSIFIER = LOGISTIC_REGRESSION
 
 OUTPUT_DIR = "."
 FOLD_COUNT = 5
@@ -395,10 +403,11 @@ TEXTS = {
 # `Normalizer` then scales each vector to length 1, so that a long ad weighs no more than a short
 # one, and a title as much as a description.
 #
-# **The classifier** is a linear support vector machine (SVM). Like logistic regression, it learns
-# one coefficient for each feature and category, so it suits sparse and dense features alike, and
-# can be read. Its default regularisation suits vectors of length 1, so we tune nothing. Every model
-# uses the same classifier, and only the features differ.
+# **The classifier.** Logistic regression learns one coefficient for each feature and category, so
+# it suits sparse and dense features alike, and can be read. The entries of a vector of length 1 are
+# small, so the coefficients must be large, and we regularise them a tenth as much as the default
+# does. The Newton solver is quicker here than the default one. Every model uses the same
+# classifier, and only the features differ.
 
 
 # %%
@@ -583,7 +592,7 @@ display(curve_differences.rename_axis("Q1: by the number of labelled ads"))
 #   descriptions correctly. They lead counts by about ten points, which is significant. Counts need
 #   about four times as many labels to do as well.
 # - The lead shrinks as labels are added. With 40 in each category it is no longer significant.
-# - With all the training ads, counts score 0.889, and the embeddings are within about a point of
+# - With all the training ads, counts score 0.886, and the embeddings are within about a point of
 #   that: three times the baseline. The intervals still allow a difference of a few points either
 #   way.
 # - TF-IDF weighting makes no measurable difference. It is meant to suppress uninformative frequent
@@ -625,10 +634,10 @@ display(q2_differences)
 # %% [markdown]
 # **Answer to Q2: yes for the description, but not measurably for the title.**
 #
-# - **Adding the description to the title** raises accuracy from 0.844 to 0.904, and the whole
+# - **Adding the description to the title** raises accuracy from 0.840 to 0.902, and the whole
 #   interval is above zero. A title such as "Manager" fits any category, and then only the
 #   description can decide.
-# - **Adding the title to the description** raises it from 0.889 to 0.904. The interval allows a
+# - **Adding the title to the description** raises it from 0.886 to 0.902. The interval allows a
 #   gain of several points, and also a small loss. A description names the job too, so the title has
 #   less to add.
 # - **The description alone** leads the title alone by several points. That interval ends so near
@@ -664,9 +673,10 @@ with redirect_stderr(io.StringIO()):
 # frequent words shows whether the model has learned to tell words apart at all.
 
 # %%
-svm = LinearSVC(random_state=0)
-standardised_svm = make_pipeline(StandardScaler(), Normalizer(), svm)
-classifiers = {"accuracy": svm, "accuracy, standardised": standardised_svm}
+classifiers = {
+    "accuracy": LOGISTIC_REGRESSION,
+    "accuracy, standardised": make_pipeline(StandardScaler(), Normalizer(), LOGISTIC_REGRESSION),
+}
 settings_scores = pd.DataFrame()
 for name, vectors in {"gensim's settings": default_vectors, "our settings": our_vectors}.items():
     unit_vectors = vectors.get_normed_vectors()[:1000]  # the most frequent words come first
@@ -679,7 +689,7 @@ settings_scores
 
 # %% [markdown]
 # They matter a great deal. With the defaults the similarity is almost 1: on so little text, all the
-# word vectors still point the same way. All ads then look alike, and the SVM does no better than
+# word vectors still point the same way. All ads then look alike, and the model does no better than
 # the baseline. Standardising magnifies the tiny differences that remain and recovers much of the
 # accuracy, but our settings stay ahead. With the defaults, Q1 would have blamed the embeddings for
 # what is only too little training.
@@ -727,28 +737,22 @@ step_7_cost = mean_f1.join(compute_intervals(restored_f1 - removed_f1))
 step_7_cost
 
 # %% [markdown]
-# With the words restored, the F1 of Sales rises from 0.820 to 0.854, and no other category gains
+# With the words restored, the F1 of Sales rises from 0.81 to 0.85, and no other category gains
 # nearly as much. That is the pattern we expected, but it is not significant: 156 Sales ads are too
 # few to establish a gain of this size. Sales also stays the hardest category, so step 7 explains at
 # most part of its difficulty.
 #
 # ### 3.7 What the recommended model learns, and where it fails
 #
-# We now look inside the model that we recommend: the linear SVM on the counts of both texts. These
-# features have each category's largest coefficients.
-
+# We now look inside the model that we recommend: logistic regression on the counts of both texts.
+# These features have each category's largest coefficients.
 
 # %%
-def tabulate_by_category(values: np.ndarray) -> pd.DataFrame:
-    """Return an SVM's scores or coefficients with a column for each category."""
-    if labels.nunique() == 2:  # one column then stands for the second category against the first
-        values = np.column_stack([-values, values])
-    return pd.DataFrame(values, columns=sorted(set(labels)))
-
-
-final_model = build_model("both", "count", word_vectors, svm)
-final_model.fit(eligible_ads, labels)
-word_weights = tabulate_by_category(final_model[-1].coef_.T)
+final_model = build_model("both", "count", word_vectors, LOGISTIC_REGRESSION)
+coefficients = final_model.fit(eligible_ads, labels)[-1].coef_
+if len(coefficients) == 1:  # with two categories, the only row belongs to the second
+    coefficients = np.vstack([-coefficients, coefficients])
+word_weights = pd.DataFrame(coefficients.T, columns=final_model.classes_)
 feature_names = final_model[0].get_feature_names_out()  # such as "title_words__nurse"
 word_weights.index = [name.replace("_words__", ": ") for name in feature_names]
 pd.DataFrame({category: word_weights[category].nlargest(10).index for category in word_weights})
@@ -759,16 +763,15 @@ pd.DataFrame({category: word_weights[category].nlargest(10).index for category i
 # (`commission`). An exception is `salestarget`, the name of a job board for sales staff: there the
 # model has learned where an ad was posted, which would not help on a new web site.
 #
-# The SVM gives an ad a score for each category, and predicts the highest. In the first repeat,
-# every ad is a test ad exactly once. The **confusion matrix** counts those predictions: the numbers
-# off its diagonal are the errors.
+# The model gives an ad a probability for each category, and predicts the likeliest. In the first
+# repeat, every ad is a test ad exactly once. The **confusion matrix** counts those predictions: the
+# numbers off its diagonal are the errors.
 
 # %%
-decision_values = cross_val_predict(
-    final_model, eligible_ads, labels, cv=folds[:FOLD_COUNT], method="decision_function"
+probabilities = cross_val_predict(
+    final_model, eligible_ads, labels, cv=folds[:FOLD_COUNT], method="predict_proba"
 )
-category_scores = tabulate_by_category(decision_values)
-predictions = category_scores.idxmax(axis="columns")
+predictions = final_model.classes_[probabilities.argmax(axis=1)]
 pd.crosstab(labels, predictions, rownames=["true"], colnames=["predicted"])
 
 # %% [markdown]
@@ -784,13 +787,12 @@ pd.DataFrame(report).T.drop(index=["accuracy", "weighted avg"], columns="support
 # confusions are between Sales and Accounting_Finance, and between Sales and Engineering.
 #
 # **Are these really the model's errors?** We list the most confident ones: those in which the
-# predicted category's score has the largest lead over that of the advertiser's category.
+# predicted category has the highest probability.
 
 # %%
-filed_scores = [category_scores.at[row, category] for row, category in labels.items()]
 results = eligible_ads[["title", "category"]].assign(predicted=predictions)
-results["lead"] = category_scores.max(axis="columns") - filed_scores
-confident_errors = results[predictions != labels].nlargest(8, "lead")
+results["probability"] = probabilities.max(axis=1)
+confident_errors = results[predictions != labels].nlargest(8, "probability")
 confident_errors
 
 # %% [markdown]
@@ -820,8 +822,8 @@ confident_errors
 #   differently.
 # - The categories were chosen by advertisers. Accuracy measures agreement with them, mistakes
 #   included.
-# - We chose the FastText settings, the scaling and the classifier on these same ads, so the scores
-#   may be slightly optimistic.
+# - We chose the FastText settings, the scaling and the regularisation on these same ads, so the
+#   scores may be slightly optimistic.
 # - Descriptions name job boards and agencies, and such a name can reveal the category, as
 #   `salestarget` does. Ads typed into a new site would lack it.
 # - The vocabulary comes from all the ads, as the brief requires, and reworded reposts can still
@@ -839,7 +841,7 @@ confident_errors
 # To compare two classifiers, add one cell at the end:
 #
 # ```python
-# logistic_scores = cross_validate_models(LogisticRegression(), TEXTS, folds, fold_vectors)
-# tables = [fold_scores.assign(classifier="SVM"), logistic_scores.assign(classifier="logistic")]
+# svm_scores = cross_validate_models(LinearSVC(), TEXTS, folds, fold_vectors)
+# tables = [fold_scores.assign(classifier="logistic"), svm_scores.assign(classifier="SVM")]
 # compare_models(pd.concat(tables), "classifier")
 # ```

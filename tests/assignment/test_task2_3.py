@@ -79,15 +79,15 @@ def get_accuracies(scores, text, representation):
 
 
 def fit_counts(columns, labels, fold, **options):
-    """Return an SVM on the counts of `columns`, and the test features, without the notebook."""
+    """Return a classifier of the counts of `columns`, and the test features."""
     training, test = fold
     vectorizer = CountVectorizer(**(options or {"analyzer": str.split}))
     training_blocks, test_blocks = [], []
     for texts in map(np.array, columns):
         training_blocks.append(normalize(vectorizer.fit_transform(texts[training])))
         test_blocks.append(normalize(vectorizer.transform(texts[test])))
-    model = LinearSVC(random_state=0).fit(sparse.hstack(training_blocks), labels[training])
-    return model, sparse.hstack(test_blocks)
+    model = LogisticRegression(alpha=0.1, solver="newton-cg", tol=1e-3)
+    return model.fit(sparse.hstack(training_blocks), labels[training]), sparse.hstack(test_blocks)
 
 
 def score_counts(run, column_names, folds=None, **options):
@@ -229,14 +229,18 @@ def test_cost_of_step_7_equals_a_run_of_task_1_without_steps_6_and_7(run, sample
 
 
 def test_confident_errors_are_those_of_the_counts_of_both_texts(run):
-    columns, leads = [run.eligible_ads[name] for name in ("title_words", "description_words")], {}
+    columns = [run.eligible_ads[name] for name in ("title_words", "description_words")]
+    errors = {}
     for fold in run.folds:
         model, test_features = fit_counts(columns, run.labels, fold)
-        for row, scores in zip(fold[1], model.decision_function(test_features), strict=True):
-            leads[row] = max(scores) - scores[list(model.classes_).index(run.labels[row])]
-    expected = sorted((row for row in leads if leads[row] > 0), key=leads.get, reverse=True)[:8]
+        for row, probabilities in zip(fold[1], model.predict_proba(test_features), strict=True):
+            if model.classes_[probabilities.argmax()] != run.labels[row]:
+                errors[row] = probabilities.max()
+    expected = sorted(errors, key=errors.get, reverse=True)[:8]
     assert expected and run.confident_errors.index.tolist() == expected
-    assert run.confident_errors["lead"].tolist() == pytest.approx([leads[row] for row in expected])
+    assert run.confident_errors["probability"].tolist() == pytest.approx(
+        [errors[r] for r in expected]
+    )
 
 
 def test_added_representation_and_text_get_their_own_scores(sample_files, run):
@@ -259,12 +263,12 @@ def test_one_cell_compares_two_classifiers(run):
     exec("\n".join(statements), namespace)
     logistic, svm = (
         np.mean(get_accuracies(namespace[name], "title", "count"))
-        for name in ("logistic_scores", "fold_scores")
+        for name in ("fold_scores", "svm_scores")
     )
     table = eval(expression, namespace)
     assert len(table) == 9 and table["difference (points)"].any()
-    difference = table.loc["logistic vs SVM (title, count)", "difference (points)"]
-    assert difference == round(100 * (logistic - svm), 1)
+    difference = table.loc["SVM vs logistic (title, count)", "difference (points)"]
+    assert difference == round(100 * (svm - logistic), 1)
 
 
 @pytest.mark.parametrize(
@@ -365,13 +369,13 @@ def convert_to_dense(matrix):
 @pytest.mark.parametrize(
     "classifier",
     [
-        LogisticRegression(),
+        LinearSVC(),
         RandomForestClassifier(10, random_state=0),
         make_pipeline(
             FunctionTransformer(convert_to_dense), MinMaxScaler(clip=True), MultinomialNB()
         ),
     ],
-    ids=["logistic regression", "random forest", "naive Bayes in a pipeline"],
+    ids=["linear SVM", "random forest", "naive Bayes in a pipeline"],
 )
 def test_other_classifiers_with_word2vec(working_directory, classifier):
     prepare_small_ads((6, 6), has_titles=True)
@@ -391,9 +395,9 @@ def course_files(working_directory):
     ("parameters", "dimensions"),
     [
         ({"EMBEDDING": str(SHARED / "corpora" / "pretrained_vectors.bin")}, 300),
-        ({"EMBEDDING": "word2vec", "CLASSIFIER": LogisticRegression()}, 32),
+        ({"EMBEDDING": "word2vec", "CLASSIFIER": LinearSVC()}, 32),
     ],
-    ids=["pretrained", "word2vec and logistic regression"],
+    ids=["pretrained", "word2vec and a linear SVM"],
 )
 def test_edited_parameters_on_the_course(course_files, parameters, dimensions):
     run = run_script("task2_3", REPEAT_COUNT=1, **parameters)
