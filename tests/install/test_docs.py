@@ -52,3 +52,13 @@ def test_the_formats_example_prints_the_documented_counts(monkeypatch, capsys):
     monkeypatch.chdir(ROOT)
     exec(code, {})
     assert capsys.readouterr().out == expected_stdout
+
+
+@pytest.mark.parametrize("path", DOCUMENT_PATHS, ids=lambda path: path.name)
+def test_every_link_to_a_file_or_a_heading_has_its_target(path):
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", path.read_text("utf-8")):
+        target = path.parent / name if name else path
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text("utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", text).replace(" ", "-") for text in headings]
