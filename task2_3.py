@@ -21,9 +21,9 @@
 # compare them with logistic regression and repeated 5-fold cross-validation (Task 3).
 #
 # - **Q1. Which representation is best?** It depends on the number of labelled ads. With five in
-#   each category, FastText embeddings beat counts by about ten points. With all our ads, counts and
-#   both embeddings classify nearly nine in ten descriptions correctly, and none is measurably
-#   better.
+#   each category, FastText embeddings, which also learn from unlabelled ads, beat counts by about
+#   ten points. With all our labels, counts and both embeddings classify nearly nine in ten
+#   descriptions correctly, and none is measurably better.
 # - **Q2. Does more information help?** Adding the description to the title clearly does. Adding the
 #   title to the description raises accuracy only slightly, by less than the margin of error.
 #
@@ -158,11 +158,11 @@ with open(output_dir / "count_vectors.txt", "w", encoding="utf-8", newline="\n")
 #
 # We choose FastText, trained on the ads, for three reasons. It learns domain abbreviations such as
 # `rgn` (registered general nurse), which a general-purpose model may know in another sense. It
-# builds each vector partly from character n-grams, so it can give a vector to a word that it never
-# saw, as Q2 needs for the titles. And it needs no download.
+# builds each vector partly from character n-grams, so it can estimate a vector for a title's word
+# that it never saw, if a known word is spelt alike. And it needs no download.
 #
 # gensim's defaults are meant for millions of tokens, and we have 81,205. The table gives our
-# settings, and section 3.5 tests them against the defaults.
+# settings, and section 3.5 tests the first four rows against the defaults.
 #
 # | Our setting | gensim's default | Reason |
 # | :-- | :-- | :-- |
@@ -251,10 +251,10 @@ pd.Series(neighbours, name="nearest words", dtype=object).to_frame()
 # %% [markdown]
 # The model never saw the categories, yet it groups these words by topic: `accountant` among words
 # of finance, `nurse` among words of health care, and `engineer` next to `engineers`, which counts
-# would keep apart. It also places `sales` beside `telesales`, with which it shares the 6-gram
-# `sales>` (`>` marks the end of a word). word2vec would have no vector for it. Such a guess is only
-# as good as the spelling: a new word that shares no 6-gram with a known one gets a meaningless
-# vector.
+# would keep apart. It also places `sales` beside `telesales` and the job board `salestarget`, with
+# which it shares the 6-grams `sales>` and `<sales` (`<` and `>` mark the ends of a word). word2vec
+# would have no vector for it. Such a guess is only as good as the spelling: many new words in the
+# titles, such as `job`, share no 6-gram with a known word, and get a meaningless vector.
 #
 # ### 2.3 Unweighted and TF-IDF-weighted document embeddings
 #
@@ -335,9 +335,9 @@ points = PCA(2, random_state=SEED).fit_transform(features["weighted"])
 largest_categories = list(ads["category"].value_counts().index[: len(COLOURS)])
 
 ax = plt.figure(figsize=(8, 4.5), layout="constrained").subplots()
-for category, colour in zip(largest_categories, COLOURS, strict=False):
+for category, colour, marker in zip(largest_categories, COLOURS, "osx^v+D", strict=False):
     x, y = points[ads["category"] == category].T
-    ax.scatter(x, y, color=colour, s=12, alpha=0.7)
+    ax.scatter(x, y, color=colour, marker=marker, s=12, alpha=0.7)
 ax.set(title="Do the weighted embeddings separate the categories?")
 ax.set(xlabel="first principal component", ylabel="second principal component")
 _ = ax.legend(largest_categories, bbox_to_anchor=(1, 1))
@@ -500,18 +500,21 @@ CONFIDENCE = 0.95
 
 def compute_intervals(differences: pd.DataFrame) -> pd.DataFrame:
     """Return each column's mean and its interval, in percentage points. Each row is one fold."""
-    fold_count, pair_count = differences.shape
-    standard_error = np.sqrt(differences.var() * (1 / fold_count + 1 / (FOLD_COUNT - 1)))
+    score_count, pair_count = differences.shape
+    test_train_ratio = 1 / (FOLD_COUNT - 1)
+    standard_error = np.sqrt(differences.var() * (1 / score_count + test_train_ratio))
     error_rate = (1 - CONFIDENCE) / pair_count
-    margin = stats.t.ppf(1 - error_rate / 2, df=fold_count - 1) * standard_error
+    margin = stats.t.ppf(1 - error_rate / 2, df=score_count - 1) * standard_error
     mean = differences.mean()
     table = pd.DataFrame({"difference (points)": mean, "low": mean - margin, "high": mean + margin})
     return (100 * table).round(1).assign(significant=mean.abs() > margin)
 
 
 # %% [markdown]
-# `compare_models` applies this to every pair of values in one column of the scores, such as every
-# pair of representations, with everything else held equal.
+# `compare_models` applies this to every pair of values in one column of the scores, with the other
+# columns held equal. For the column `"representation"`, one such pair is `unweighted vs count
+# (description)`: on each fold, it subtracts the accuracy of counts from that of the unweighted
+# embedding, both on the descriptions.
 
 
 # %%
@@ -572,10 +575,8 @@ curve_accuracy
 REPRESENTATION_COLOURS = ["#999999", "#56B4E9", "#D55E00", "#F0E442"]
 ax = curve_accuracy.plot(style=["s-", "o-", "x:"], color=REPRESENTATION_COLOURS, figsize=(8, 4.5))
 ax.set_xticks(range(len(curve_accuracy)), curve_accuracy.index)
-ax.axhline(baseline, color="black", linestyle="--", label="baseline: largest category")
 ax.set(title="Q1: Which representation needs the fewest labelled ads?")
-ax.set(xlabel="labelled training ads", ylabel="mean accuracy on descriptions")
-_ = ax.legend(loc="center right")
+_ = ax.set(xlabel="labelled training ads", ylabel=f"mean accuracy (baseline: {baseline:.3f})")
 
 # %% [markdown]
 # The two embeddings' curves nearly coincide, so we test the simpler, unweighted one against counts.
@@ -591,7 +592,8 @@ display(curve_differences.rename_axis("Q1: by the number of labelled ads"))
 # - With 5 labelled ads in each category, both embeddings already classify over four in five
 #   descriptions correctly. They lead counts by about ten points, which is significant. Counts need
 #   about four times as many labels to do as well.
-# - The lead shrinks as labels are added. With 40 in each category it is no longer significant.
+# - The lead shrinks as labels are added. With 10 and 20 in each category its interval only just
+#   excludes zero, and with 40 it is no longer significant.
 # - With all the training ads, counts score 0.886, and the embeddings are within about a point of
 #   that: three times the baseline. The intervals still allow a difference of a few points either
 #   way.
@@ -613,16 +615,19 @@ display(q2_accuracy.rename_axis(index="Q2: mean accuracy", columns=None))
 
 # %%
 q2_std = fold_scores.pivot_table("accuracy", "text", "representation", aggfunc="std", sort=False)
-ax = q2_accuracy.plot.bar(yerr=q2_std, color=REPRESENTATION_COLOURS, rot=0, figsize=(8, 4))
-ax.axhline(baseline, color="black", linestyle="--", label="baseline")
-ax.set(title="Q2: Does more text give higher accuracy?", ylim=(0, 1))
-ax.set(xlabel="text", ylabel="accuracy (mean ± standard deviation)")
-_ = ax.legend(bbox_to_anchor=(1, 1))
+ax = plt.figure(figsize=(8, 4)).subplots()
+for index, (name, colour) in enumerate(zip(q2_accuracy, REPRESENTATION_COLOURS, strict=False)):
+    positions = np.arange(len(TEXTS)) + 0.1 * (index - 1)  # side by side
+    ax.errorbar(positions, q2_accuracy[name], q2_std[name], fmt="o", color=colour, label=name)
+ax.set_xticks(range(len(TEXTS)), q2_accuracy.index)
+ax.set(title="Q2: Does more text give higher accuracy?", xlabel="text")
+ax.set(ylabel=f"accuracy, mean ± standard deviation\n(baseline: {baseline:.3f})")
+_ = ax.legend(loc="lower right")
 
 # %% [markdown]
-# The three representations show the same order: the title alone is weakest, and both texts are
-# best. Even the title's few words are far above the baseline. The embeddings read titles about as
-# well as counts do, although their language model learned from descriptions alone.
+# For all three representations the title alone is weakest, although its few words are far above the
+# baseline. Both texts together do little better than the description. The embeddings read titles
+# about as well as counts do, although their language model learned from descriptions alone.
 #
 # The brief lets us answer with one representation. We test the differences for counts, the
 # simplest.
@@ -640,8 +645,8 @@ display(q2_differences)
 # - **Adding the title to the description** raises it from 0.886 to 0.902. The interval allows a
 #   gain of several points, and also a small loss. A description names the job too, so the title has
 #   less to add.
-# - **The description alone** leads the title alone by several points. That interval ends so near
-#   zero that its verdict changes with the shuffle, so we do not rely on it.
+# - **The description alone** leads the title alone by several points. That is significant on these
+#   folds, but not for every other value of `SEED`, so we do not rely on it.
 #
 # **What to use.** With this many labels, counts of both texts. Counts need no language model, and
 # their coefficients can be read. The title costs almost nothing to add, and the evidence leans
@@ -688,11 +693,12 @@ for name, vectors in {"gensim's settings": default_vectors, "our settings": our_
 settings_scores
 
 # %% [markdown]
-# They matter a great deal. With the defaults the similarity is almost 1: on so little text, all the
-# word vectors still point the same way. All ads then look alike, and the model does no better than
-# the baseline. Standardising magnifies the tiny differences that remain and recovers much of the
-# accuracy, but our settings stay ahead. With the defaults, Q1 would have blamed the embeddings for
-# what is only too little training.
+# In our pipeline they matter a great deal. With the defaults the similarity is almost 1: on so
+# little text, all the word vectors still point the same way. All ads then look alike, and the model
+# scores about the baseline, which Q1 would have blamed on embeddings as such. Standardising
+# magnifies the tiny differences that remain, and recovers most of the accuracy. One fold is too
+# little to judge the gap that is left, and we changed four settings together, so we cannot say
+# which matters most.
 #
 # ### 3.6 What does step 7 of Task 1 cost?
 #
@@ -724,7 +730,7 @@ restored_ads = eligible_ads.assign(description_words=restored_descriptions)
 def compute_f1_scores(table: pd.DataFrame) -> pd.DataFrame:
     """Return each category's F1 on each fold, from the counts of the descriptions in `table`."""
     f1_scores = []
-    for training, test in folds:
+    for training, test in limit_training_ads(1000):  # all of them, unless the collection is large
         model = build_model("description", "count", word_vectors)
         predictions = model.fit(table.iloc[training], labels[training]).predict(table.iloc[test])
         f1_scores.append(f1_score(labels[test], predictions, average=None))
@@ -796,12 +802,11 @@ confident_errors = results[predictions != labels].nlargest(8, "probability")
 confident_errors
 
 # %% [markdown]
-# Judging by the titles, the model's answer is at least as good as the advertiser's. A financial
-# controller is filed under Healthcare_Nursing, and a care manager under Engineering. Most of the
-# others are sales jobs, apparently filed under the industry whose product they sell. That also
-# suggests why Sales is hardest: it is a kind of job, while the other categories are also
-# industries. These are the ads that miss their candidates, so a confident disagreement is a good
-# reason to prompt the advertiser.
+# For these eight errors, the title supports the model's answer; we did not inspect the less
+# confident ones. A financial controller is filed under Healthcare_Nursing, and a care manager under
+# Engineering. The others are sales jobs, apparently filed under the industry whose product they
+# sell. That also suggests why Sales is hardest: it is a kind of job, while the other categories are
+# also industries. A confident disagreement therefore seems a good reason to prompt the advertiser.
 #
 # ## Conclusion
 #
@@ -809,8 +814,8 @@ confident_errors
 # guessing.
 #
 # - **Q1.** With few labelled ads, an embedding is clearly better than counts, provided that its
-#   language model has been trained well, on the unlabelled ads too. With all of ours, the three
-#   representations tie.
+#   language model has been trained well, on the unlabelled ads too. With all our labels, we
+#   detect no significant difference between the three representations.
 # - **Q2.** Both texts clearly beat the title alone. Their small lead over the description alone is
 #   not significant.
 # - **For the web site of Milestone 2** we would use counts of both texts, and suggest a category

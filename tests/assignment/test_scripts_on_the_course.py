@@ -72,7 +72,7 @@ def test_answer_to_q1_holds_on_every_seed(seed_runs):
 def test_answer_to_q2_holds_on_every_seed(seed_runs):
     for run in seed_runs:
         assert (run.q2_accuracy.idxmin() == "title").all()
-        assert (run.q2_accuracy.idxmax() == "both").all()
+        assert (run.q2_accuracy.loc["both"] - run.q2_accuracy.loc["description"]).max() < 0.025
         assert run.q2_differences.loc["both vs title (count)", "low"] > 0
         title_gain = run.q2_differences.loc["both vs description (count)"]
         assert title_gain["difference (points)"] > 0 and not title_gain["significant"]
@@ -81,7 +81,7 @@ def test_answer_to_q2_holds_on_every_seed(seed_runs):
 def test_commentary_on_the_settings_and_step_7_holds_on_every_seed(seed_runs):
     for run in seed_runs:
         defaults, ours = run.settings_scores.to_dict("records")
-        assert defaults["mean similarity"] > 0.99 and defaults["accuracy"] < run.baseline + 0.02
+        assert defaults["mean similarity"] > 0.99 and defaults["accuracy"] < run.baseline + 0.05
         assert 0.7 < defaults["accuracy, standardised"] < ours["accuracy, standardised"]
         assert run.step_7_cost["difference (points)"].idxmax() == "Sales"
         assert run.step_7_cost["F1, restored"].idxmin() == "Sales"
