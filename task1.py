@@ -87,20 +87,28 @@ if not ad_files:
 
 
 # %%
+def add_field(fields: dict[str, str], line: str) -> bool:
+    """Add `line` to `fields` if it is a field that they lack, and return whether it was."""
+    name, colon, value = line.partition(":")
+    name = name.strip().lower()
+    if colon and name in {"title", "webindex", "company", "description"} and name not in fields:
+        fields[name] = value.strip()
+        return True
+    return False
+
+
+# %%
 def parse_ad(text: str, file_name: str) -> dict[str, str]:
     """Return the fields of one ad, by name."""
     lines = [line.strip() for line in text.replace("\r", "\n").split("\n") if line.strip()]
     fields: dict[str, str] = {}
-    while lines:
-        line = lines.pop(-1 if "description" in fields else 0)  # from the bottom, or from the top
-        match = re.match(r"(?i)(title|webindex|company|description)\s*:\s*(.*)", line)
-        if match and match[1].lower() not in fields:  # a new field
-            fields[match[1].lower()] = match[2]
-        elif "description" in fields:  # this line and all remaining ones are text
-            fields["description"] = " ".join([fields["description"], *lines, line]).strip()
-            break
-        else:
+    while lines and "description" not in fields:  # from the top, down to the description
+        if not add_field(fields, lines.pop(0)):
             print(f"{file_name}: ignored a line above the description that is not a field")
+    while lines and add_field(fields, lines[-1]):  # any further fields at the bottom
+        lines.pop()
+    if lines:  # the lines in between
+        fields["description"] = " ".join([fields["description"], *lines]).strip()
     return fields
 
 

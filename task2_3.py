@@ -39,7 +39,7 @@ import math
 import re
 from collections.abc import Iterable
 from contextlib import redirect_stderr
-from itertools import combinations, product
+from itertools import chain, combinations, cycle, product
 from pathlib import Path
 
 import gensim.downloader
@@ -253,8 +253,8 @@ pd.Series(neighbours, name="nearest words", dtype=object).to_frame()
 # of finance, `nurse` among words of health care, and `engineer` next to `engineers`, which counts
 # would keep apart. It also places `sales` beside `telesales` and the job board `salestarget`, with
 # which it shares the 6-grams `sales>` and `<sales` (`<` and `>` mark the ends of a word). word2vec
-# would have no vector for it. Such a guess is only as good as the spelling: many new words in the
-# titles, such as `job`, share no 6-gram with a known word, and get a meaningless vector.
+# would have no vector for it. Such a guess is only as good as the spelling: a new word that
+# shares no 6-gram with a known one, or is too short to have any, gets a meaningless vector.
 #
 # ### 2.3 Unweighted and TF-IDF-weighted document embeddings
 #
@@ -344,8 +344,8 @@ _ = ax.legend(largest_categories, bbox_to_anchor=(1, 1))
 
 # %% [markdown]
 # Even in two dimensions, Healthcare_Nursing and Engineering each have a region of their own.
-# Sales has none: it overlaps Accounting_Finance and the edge of Engineering, so we expect it to be
-# the hardest category. A classifier will have all 32 dimensions to work with, not only these two.
+# Accounting_Finance and Sales overlap, and Sales also reaches into Engineering, so we expect it to
+# be the hardest category. A classifier will have all 32 dimensions to work with, not only two.
 #
 # ## Task 3. Job advertisement classification
 #
@@ -433,7 +433,7 @@ def build_model(
 # %%
 def train_fold_vectors(embedding: KeyedVectors | str) -> list[KeyedVectors]:
     """Return each fold's vectors of all the words in `TEXTS`."""
-    columns = sorted({column for columns in TEXTS.values() for column in columns})
+    columns = sorted(set(chain.from_iterable(TEXTS.values())))
     words = sorted({word for text in eligible_ads[columns].stack() for word in text.split()})
     texts = eligible_ads["description_words"]
     jobs = [delayed(get_word_vectors)(embedding, texts[training], words) for training, _ in folds]
@@ -580,6 +580,8 @@ _ = ax.set(xlabel="labelled training ads", ylabel=f"mean accuracy (baseline: {ba
 
 # %% [markdown]
 # The two embeddings' curves nearly coincide, so we test the simpler, unweighted one against counts.
+# We keep the ratio of 1/4, because the small training sets are drawn from the same folds. The test
+# was designed for whole folds, so these intervals are approximate.
 
 # %% tags=["headline"]
 is_compared = curve_scores["representation"].isin(["count", "unweighted"])
@@ -616,7 +618,7 @@ display(q2_accuracy.rename_axis(index="Q2: mean accuracy", columns=None))
 # %%
 q2_std = fold_scores.pivot_table("accuracy", "text", "representation", aggfunc="std", sort=False)
 ax = plt.figure(figsize=(8, 4)).subplots()
-for index, (name, colour) in enumerate(zip(q2_accuracy, REPRESENTATION_COLOURS, strict=False)):
+for index, (name, colour) in enumerate(zip(q2_accuracy, cycle(REPRESENTATION_COLOURS))):
     positions = np.arange(len(TEXTS)) + 0.1 * (index - 1)  # side by side
     ax.errorbar(positions, q2_accuracy[name], q2_std[name], fmt="o", color=colour, label=name)
 ax.set_xticks(range(len(TEXTS)), q2_accuracy.index)
@@ -645,8 +647,8 @@ display(q2_differences)
 # - **Adding the title to the description** raises it from 0.886 to 0.902. The interval allows a
 #   gain of several points, and also a small loss. A description names the job too, so the title has
 #   less to add.
-# - **The description alone** leads the title alone by several points. That is significant on these
-#   folds, but not for every other value of `SEED`, so we do not rely on it.
+# - **The description alone** leads the title alone by several points on these folds. Q2 asks what
+#   adding a text gains, so our answer does not rest on this comparison.
 #
 # **What to use.** With this many labels, counts of both texts. Counts need no language model, and
 # their coefficients can be read. The title costs almost nothing to add, and the evidence leans
@@ -723,14 +725,15 @@ restored_ads = eligible_ads.assign(description_words=restored_descriptions)
 # %% [markdown]
 # We score the count vectors of both versions on the same folds, by each category's **F1**. That is
 # the harmonic mean of its **precision** (the share of its predictions that are right) and its
-# **recall** (the share of its ads that are found).
+# **recall** (the share of its ads that are found). To stay quick on a large collection, we train on
+# at most 1,000 ads of a category; ours have fewer.
 
 
 # %%
 def compute_f1_scores(table: pd.DataFrame) -> pd.DataFrame:
     """Return each category's F1 on each fold, from the counts of the descriptions in `table`."""
     f1_scores = []
-    for training, test in limit_training_ads(1000):  # all of them, unless the collection is large
+    for training, test in limit_training_ads(1000):
         model = build_model("description", "count", word_vectors)
         predictions = model.fit(table.iloc[training], labels[training]).predict(table.iloc[test])
         f1_scores.append(f1_score(labels[test], predictions, average=None))
@@ -744,9 +747,8 @@ step_7_cost
 
 # %% [markdown]
 # With the words restored, the F1 of Sales rises from 0.81 to 0.85, and no other category gains
-# nearly as much. That is the pattern we expected, but it is not significant: 156 Sales ads are too
-# few to establish a gain of this size. Sales also stays the hardest category, so step 7 explains at
-# most part of its difficulty.
+# nearly as much. That is the pattern we expected, but it is not significant: with only 156 Sales
+# ads, the interval allows both no effect and a large one. Sales still has the lowest mean F1.
 #
 # ### 3.7 What the recommended model learns, and where it fails
 #
@@ -802,11 +804,11 @@ confident_errors = results[predictions != labels].nlargest(8, "probability")
 confident_errors
 
 # %% [markdown]
-# For these eight errors, the title supports the model's answer; we did not inspect the less
-# confident ones. A financial controller is filed under Healthcare_Nursing, and a care manager under
-# Engineering. The others are sales jobs, apparently filed under the industry whose product they
-# sell. That also suggests why Sales is hardest: it is a kind of job, while the other categories are
-# also industries. A confident disagreement therefore seems a good reason to prompt the advertiser.
+# Two of these eight look plainly misfiled: a financial controller under Healthcare_Nursing, and a
+# care manager under Engineering. The other six are sales jobs, apparently filed under the industry
+# whose product they sell, so either category can be defended. That also suggests why Sales is
+# hardest: it is a kind of job, while the other categories are also industries. A web site could ask
+# the advertiser to confirm such a category, though we have not measured how often that would help.
 #
 # ## Conclusion
 #
