@@ -92,12 +92,12 @@ def _format_summary(result: "AuditResult") -> Iterator[str]:
             text = (row["title"] or row["description_start"])[:40]
             probability = row["filed_probability"]
             filed_score = "(too few ads)" if probability is None else f"{probability:.1%}"
-            yield f"  {text}{f', posted {count:,} times' * (count > 1)} ({row['source']})"
+            yield f"  {text}{f', one of {count:,} duplicates' * (count > 1)} ({row['source']})"
             yield (
                 f"    {row['filed_category']} {filed_score} -> "
                 f"{row['suggested_category']} {row['suggested_probability']:.1%}  {row['words']}"
             )
-    yield f"Ads with duplicates under different categories: {len(result.conflicting_groups):,}"
+    yield f"Groups of duplicates under different categories: {len(result.conflicting_groups):,}"
     for group in result.conflicting_groups[:PRINTED_CONFLICT_COUNT]:
         categories = format_truncated_list(sorted({ad.category for ad in group}))
         yield f"  {(group[0].title or group[0].description)[:40]}: {categories}"

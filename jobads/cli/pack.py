@@ -41,6 +41,8 @@ def run_command(
     print(*(f"  {line}" for line in result.file_names + ad_lines), sep="\n")
     if result.omitted_names:
         print(f"Left out (see --include): {format_truncated_list(result.omitted_names, 20)}")
+    for notice in result.notices:
+        print(notice)
     if result.faults:
         print("The archive has these faults:", *result.faults, sep="\n")
     else:

@@ -26,7 +26,7 @@ from jobads.notebooks.output_directory import check_output_directory, lock_direc
 from jobads.notebooks.parameters import format_assignments, get_parameters, inject_parameters
 from jobads.notebooks.scripts import describe_newer_script
 from jobads.submission import embeddings, inputs
-from jobads.submission.check.quoted_numbers import describe_stale_numbers
+from jobads.submission.check.quoted_numbers import describe_stale_markdown
 from jobads.submission.last_run import read_last_run, write_last_run
 
 GENERATED_FILENAMES = ("job_ads.txt", "vocab.txt", "count_vectors.txt")
@@ -95,7 +95,7 @@ def run_submission(
     if plan.is_sample:
         headlines.insert(0, f"{SAMPLE_NOTICE} Put your own ads in data/.")
     else:  # the commentary does not describe the sample
-        for notice in describe_stale_numbers(notebooks):
+        for notice in describe_stale_markdown(notebooks):
             logger.warning("%s", notice)
     return RunResult(
         "\n".join(filter(None, headlines)), sorted(filter(Path.is_file, written_files))

@@ -73,7 +73,7 @@ def test_the_summary_fits_one_screen_and_shows_duplicates_once(invoke_command):
     pd.DataFrame(care + depot + conflicts + reposts).to_csv("ads.csv", index=False)
     stdout = invoke_command("audit", "ads.csv", "--out", "audit.csv").stdout
     assert len(stdout.splitlines()) <= 22 and max(map(len, stdout.splitlines())) <= 100
-    assert stdout.count("Night nurse") == 1 and "Night nurse, posted 300 times" in stdout
+    assert stdout.count("Night nurse") == 1 and "Night nurse, one of 300 duplicates" in stdout
     assert "different categories: 4" in stdout
 
 

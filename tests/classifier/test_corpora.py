@@ -77,7 +77,7 @@ def test_other_scripts(name, word):
         ("unlearnable", "near chance", "->"),
         ("shared_text", "-> kitchen", "Left out"),
         ("many_conflicts", "different categories: 1", "near chance"),
-        ("copies", "Night nurse, posted 5 times", "Night nurse ("),
+        ("copies", "Night nurse, one of 5 duplicates", "Night nurse ("),
     ],
 )
 def test_audit_summaries(invoke_command, name, expected, unexpected):

@@ -162,7 +162,9 @@ def test_force_packs_the_stored_files_of_notebooks_that_fail(solution):
     write_notebooks(solution, task2="1 / 0")
     store_output(solution / "task1.ipynb", "stored")
     (solution / "vocab.txt").write_text("mine:0\n")
-    assert "ZeroDivisionError" in invoke_pack(solution, "--force")
+    stdout = invoke_pack(solution, "--force")
+    for text in ["ZeroDivisionError", "(mine)", "count_vectors.txt: is missing"]:
+        assert text in stdout
     members = read_archive(solution / "submission.zip")
     assert members["vocab.txt"] == "mine:0\n" and "stored" in members["task1.ipynb"]
 
@@ -192,7 +194,7 @@ def test_a_quoted_number_that_the_new_outputs_lack_stops_the_pack(solution):
     message = get_failure_message(solution)
     assert "cell 3: 0.886\n" in message and "--keep-outputs" in message
     assert "0.333" not in message and "0.111" not in message
-    invoke_pack(solution, "--keep-outputs")
+    assert "cell 3: 0.886\n" in invoke_pack(solution, "--keep-outputs")
     members = read_archive(solution / "submission.zip")
     assert "0.8861" in members["task2_3.ipynb"] and members["vocab.txt"] == VOCABULARY
 

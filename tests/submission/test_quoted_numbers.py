@@ -1,7 +1,7 @@
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 
-from jobads.submission.check.quoted_numbers import describe_stale_numbers
+from jobads.submission.check.quoted_numbers import describe_stale_markdown
 
 OUTPUT = "count 0.8834\ngain -0.0141\n5168 words, 81,205 tokens\np 3.2e-02"
 
@@ -16,7 +16,7 @@ def find_stale_lines(markdown):
         new_code_cell("LEVEL, BUCKETS = 0.95, 20_000", outputs=outputs),
         new_markdown_cell(markdown),
     ]
-    notices = describe_stale_numbers({"task1": new_notebook(cells=cells)})
+    notices = describe_stale_markdown({"task1": new_notebook(cells=cells)})
     return [line.strip() for notice in notices for line in notice.splitlines()[1:]]
 
 
@@ -55,5 +55,11 @@ def test_a_number_may_come_from_the_other_notebook():
         "task1": new_notebook(cells=[new_code_cell("5168")]),
         "task2_3": new_notebook(cells=[new_markdown_cell("5,168 words, 0.5 of them")]),
     }
-    [notice] = describe_stale_numbers(notebooks)
+    [notice] = describe_stale_markdown(notebooks)
     assert "task2_3.ipynb" in notice and notice.endswith("cell 1: 0.5")
+
+
+def test_a_run_with_another_embedding_gets_a_notice():
+    cell = new_code_cell("EMBEDDING = 'word2vec'", metadata={"tags": ["injected-parameters"]})
+    [notice] = describe_stale_markdown({"task2_3": new_notebook(cells=[cell])})
+    assert notice.startswith("task2_3.ipynb ran with --embedding")

@@ -15,7 +15,7 @@ from jobads.submission.check.content import Outputs, check_content, compare_with
 from jobads.submission.check.faults import Faults
 from jobads.submission.check.formats import read_outputs
 from jobads.submission.check.notebooks import NOTEBOOK_CHECKS, describe_script_export
-from jobads.submission.check.quoted_numbers import describe_stale_numbers
+from jobads.submission.check.quoted_numbers import describe_stale_markdown
 from jobads.submission.inputs import get_string_parameters
 
 OUTPUT_FILENAMES = ["vocab.txt", "count_vectors.txt"]
@@ -45,7 +45,7 @@ def check_submission(directory: Path, expected_directory: Path | None = None) ->
         for check_notebook in NOTEBOOK_CHECKS:
             check_notebook(directory / f"{name}.ipynb", notebook, faults)
     if not (header and header.is_sample):  # the commentary does not describe the sample
-        faults.notices += describe_stale_numbers(notebooks)
+        faults.notices += describe_stale_markdown(notebooks)
 
     return faults
 

@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from nbformat import NotebookNode
 
+from jobads.notebooks.files import has_tag
+from jobads.notebooks.parameters import INJECTED_TAG
+
 _OUTPUT_TYPES = ("text/plain", "text/markdown", "text/html")
 _VALUE = re.compile(r"\d+(?:[,_]\d{3}(?!\d))*(?:\.\d+)?(?:e[-+]?\d{1,2}(?!\d))?")
 _NUMBER = re.compile(
@@ -26,13 +29,18 @@ _IGNORED_TEXT = re.compile(
 type CellNumbers = dict[int, list[str]]  # the quoted numbers, by the number of their cell
 
 
-def describe_stale_numbers(notebooks: Mapping[str, NotebookNode]) -> list[str]:
-    """Return a notice for each notebook, by name, whose Markdown has numbers that no cell gives."""
-    return [
+def describe_stale_markdown(notebooks: Mapping[str, NotebookNode]) -> list[str]:
+    """Return a notice for each reason to think that a notebook's Markdown describes another run."""
+    notices = [
         f"The Markdown of {name}.ipynb may be out of date. No output or code cell gives these "
         f"numbers:{_format_cell_numbers(numbers)}"
         for name, numbers in _find_stale_numbers(notebooks).items()
         if numbers
+    ]
+    return notices + [
+        f"{name}.ipynb ran with --embedding. Revise its Markdown if that describes another model."
+        for name, notebook in notebooks.items()
+        if any(has_tag(cell, INJECTED_TAG) for cell in notebook.cells)
     ]
 
 

@@ -37,17 +37,23 @@ def check_vocabulary(
 ) -> VocabularyDiagnosis:
     """Add a fault for each mistake, and one for the words that none explains."""
 
-    def compute_difference(mistakes: Hypothesis) -> Difference:
+    def compute_vocabulary(mistakes: Hypothesis) -> ReferenceVocabulary:
         parameters = apply_mistakes(Tokenization, mistakes), apply_mistakes(Filtering, mistakes)
-        vocabulary = reference.compute_vocabulary(*parameters, actual_words)
-        return Counter(vocabulary.select_words() ^ actual_words)
+        return reference.compute_vocabulary(*parameters, actual_words)
+
+    def compute_difference(mistakes: Hypothesis) -> Difference:
+        return Counter(compute_vocabulary(mistakes).select_words() ^ actual_words)
 
     search = MistakeSearch(VOCABULARY_MISTAKES, compute_difference, len(actual_words))
     hypothesis = search.find_mistakes()
     frequency = Counter(
         dict(zip(expected.frequencies.words, expected.frequencies.term, strict=True))
     )
-    wrong_words = sorted(search.get_difference(frozenset()), key=lambda w: (-frequency[w], w))
+    # An early mistake also moves words into and out of the top 50, which make confusing examples.
+    top_words = expected.select_words(7) | compute_vocabulary(hypothesis).select_words(7)
+    wrong_words = sorted(
+        search.get_difference(frozenset()), key=lambda w: (w in top_words, -frequency[w], w)
+    )
     remaining_difference = search.get_difference(hypothesis)
     unexplained_words = [word for word in wrong_words if word in remaining_difference]
 

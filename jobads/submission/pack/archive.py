@@ -33,6 +33,7 @@ class PackResult:
     ad_names: list[str]
     omitted_names: list[str]
     faults: list[str]  # empty unless the archive was forced
+    notices: list[str]
 
 
 def pack_submission(
@@ -64,7 +65,9 @@ def pack_submission(
         refuse_faults()
         temporary_directory = TemporaryDirectory(prefix="jobads-", ignore_cleanup_errors=True)
         build_directory = Path(stack.enter_context(temporary_directory), "submission")
-        build = build_submission(build_directory, directory, notebooks, inputs, keep_outputs)
+        build = build_submission(
+            build_directory, directory, notebooks, inputs, keep_outputs=keep_outputs, force=force
+        )
         faults += build.faults
         refuse_faults()
         members = inputs.files | build.files | inputs.ads
@@ -74,7 +77,9 @@ def pack_submission(
         - members.keys()
     )
     file_names = sorted(members.keys() - inputs.ads)
-    return PackResult(archive_path, file_names, sorted(inputs.ads), omitted_names, faults)
+    return PackResult(
+        archive_path, file_names, sorted(inputs.ads), omitted_names, faults, build.notices
+    )
 
 
 def _load_notebooks(directory: Path) -> dict[str, NotebookNode]:
@@ -102,6 +107,7 @@ def _write_archive(path: Path, members: Members) -> None:
                     archive.write(content, name)
                 else:
                     archive.writestr(name, content)
+                    archive.getinfo(name).external_attr = 0o644 << 16  # the default is 0o600
         if path.exists() and _read_checksums(path) != _read_checksums(temporary_path):
             report_backups([back_up_file(path)])
 

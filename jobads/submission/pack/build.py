@@ -38,6 +38,7 @@ class Build:
     files: Members = field(default_factory=dict)  # the notebooks, and what they wrote
     omitted_names: list[str] = field(default_factory=list)  # written, but not needed
     faults: list[str] = field(default_factory=list)
+    notices: list[str] = field(default_factory=list)
 
 
 def build_submission(
@@ -45,11 +46,13 @@ def build_submission(
     user_directory: Path,
     stored_notebooks: dict[str, NotebookNode],
     inputs: SubmissionInputs,
+    *,
     keep_outputs: bool,
+    force: bool,
 ) -> Build:
     """Create `build_directory`, execute and export the notebooks in it, and check the result.
 
-    If a notebook fails, the build holds the stored notebooks and the user's output files.
+    If a notebook fails and `force` is set, use the stored notebooks and the user's output files.
     """
     build, notebooks = Build(), deepcopy(stored_notebooks)
     build_directory.mkdir()
@@ -59,19 +62,24 @@ def build_submission(
     except UserError as error:
         remedy = _describe_remedy(str(error), user_directory, {*inputs.files, *inputs.ads})
         build.faults.append(f"The notebooks fail as they would for the marker.\n{error}{remedy}")
+        if not force:
+            return build
         paths = [user_directory / name for name in (*OUTPUT_FILENAMES, "job_ads.txt")]
         build.files = name_files(user_directory, filter(Path.is_file, paths))
+        for path in paths:
+            (build_directory / path.name).unlink(missing_ok=True)
+        _write_members(build.files, build_directory)
         notebooks = stored_notebooks
-    has_run = not build.faults
+    lost_numbers = describe_lost_numbers(stored_notebooks, notebooks)
     if keep_outputs:
         notebooks = stored_notebooks
-    if descriptions := describe_lost_numbers(stored_notebooks, notebooks):
-        build.faults += [*descriptions, LOST_NUMBERS_REMEDY]
+        build.notices += lost_numbers
+    elif lost_numbers:
+        build.faults += [*lost_numbers, LOST_NUMBERS_REMEDY]
     for notebook in notebooks.values():
         remove_local_paths(notebook, [build_directory, user_directory])
     build.files |= _write_notebooks(notebooks, build_directory)
-    if has_run:
-        build.faults += _check_build(build_directory)
+    _check_build(build_directory, build)
     return build
 
 
@@ -130,16 +138,15 @@ def _read_file_states(directory: Path) -> dict[Path, int]:
     return {path: path.stat().st_mtime_ns for path in list_files(directory)}
 
 
-def _check_build(directory: Path) -> list[str]:
-    """Return the faults, and log the notices. Paths in both are relative to `directory`."""
+def _check_build(directory: Path, build: Build) -> None:
+    """Add the check's faults and notices to `build`, with paths relative to `directory`."""
     logger.info("Checking ...")
     faults, prefix = check_submission(directory), os.path.join(directory, "")
-    for notice in faults.notices:
-        logger.warning("%s", notice.replace(prefix, ""))
-    descriptions = [str(faults).replace(prefix, "")] if faults else []
+    build.notices[:0] = [notice.replace(prefix, "") for notice in faults.notices]
+    if faults:
+        build.faults.append(str(faults).replace(prefix, ""))
     if (header := read_header(directory / "job_ads.txt")) and header.is_sample:
-        descriptions.append("The notebooks read the sample ads. Give them your own.")
-    return descriptions
+        build.faults.append("The notebooks read the sample ads. Give them your own.")
 
 
 def _describe_remedy(message: str, user_directory: Path, member_names: set[str]) -> str:

@@ -44,7 +44,9 @@ def _isolate_process(hidden_directories: list[str]) -> None:
         if event in ("open", "os.listdir", "os.scandir"):
             name = arguments[0]
             if isinstance(name, str | bytes | os.PathLike) and is_hidden(name):
-                raise FileNotFoundError(errno.ENOENT, "Not in the archive", name)
+                raise FileNotFoundError(
+                    errno.ENOENT, "The marker will not have this path; use a relative one", name
+                )
 
     sys.path[:] = [path for path in sys.path if not is_hidden(path)]
     sys.modules["jobads"] = None  # type: ignore[assignment]
