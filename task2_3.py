@@ -21,9 +21,9 @@
 # compare them with logistic regression and repeated 5-fold cross-validation (Task 3).
 #
 # - **Q1. Which representation is best?** It depends on the number of labelled ads. With five in
-#   each category, FastText embeddings, which also learn from unlabelled ads, beat counts by about
-#   ten points. With all our labels, counts and both embeddings classify nearly nine in ten
-#   descriptions correctly, and none is measurably better.
+#   each category, FastText embeddings, which also learn from unlabelled ads, clearly beat counts.
+#   With all our labels, counts and both embeddings classify nearly nine in ten descriptions
+#   correctly, and none is measurably better.
 # - **Q2. Does more information help?** Adding the description to the title clearly does. Adding the
 #   title to the description raises accuracy only slightly, by less than the margin of error.
 #
@@ -591,11 +591,11 @@ display(curve_differences.rename_axis("Q1: by the number of labelled ads"))
 # %% [markdown]
 # **Answer to Q1: an embedding when labels are scarce, and any of the three when they are not.**
 #
-# - With 5 labelled ads in each category, both embeddings already classify over four in five
-#   descriptions correctly. They lead counts by about ten points, which is significant. Counts need
-#   about four times as many labels to do as well.
-# - The lead shrinks as labels are added. With 10 and 20 in each category its interval only just
-#   excludes zero, and with 40 it is no longer significant.
+# - With 5 labelled ads in each category, both embeddings already classify about four in five
+#   descriptions correctly. Their lead over counts, ten points on these folds, is significant.
+#   Counts need more than twice as many labels to do as well.
+# - The lead shrinks as labels are added. With 10 and 20 in each category its interval ends near
+#   zero, and with 40 it is not significant.
 # - With all the training ads, counts score 0.886, and the embeddings are within about a point of
 #   that: three times the baseline. The intervals still allow a difference of a few points either
 #   way.

@@ -63,9 +63,11 @@ def test_answer_to_q1_holds_on_every_seed(seed_runs):
     for run in seed_runs:
         assert run.q1_accuracy["mean"].between(0.87, 0.9).all()
         assert not run.q1_differences["significant"].any()
-        assert run.curve_accuracy.loc["5 per category", ["unweighted", "weighted"]].min() > 0.8
+        embeddings = run.curve_accuracy.loc["5 per category", ["unweighted", "weighted"]]
+        assert embeddings.between(0.75, 0.85).all()  # about four in five
+        assert run.curve_accuracy.loc["10 per category", "count"] < embeddings.min()
         smallest, *_, largest, _ = run.curve_differences.to_dict("records")
-        assert 7 < smallest["difference (points)"] < 14 and smallest["significant"]
+        assert smallest["difference (points)"] > 5 and smallest["significant"]
         assert largest["difference (points)"] < 4 and not largest["significant"]
 
 
