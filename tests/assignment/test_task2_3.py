@@ -243,6 +243,7 @@ def test_confident_errors_are_those_of_the_counts_of_both_texts(run):
     )
 
 
+@pytest.mark.slow
 def test_added_representation_and_text_get_their_own_scores(sample_files, run):
     anchor = "def build_model("
     edits = SHORT_TRAINING | {anchor: ENTRIES_CODE + anchor}

@@ -165,6 +165,7 @@ def test_a_right_submission_gets_no_fault_notice_or_warning(name):
 
 @needs_shared
 @pytest.mark.parametrize("name", ["tagged_cells", "older_export", "no_cell_ids"])
+@pytest.mark.slow
 def test_a_right_submission_passes_after_a_run(tmp_path, name):
     source = SHARED / "cases" / "submissions" / name
     for path in filter(Path.is_file, source.rglob("*")):
