@@ -592,8 +592,8 @@ display(curve_differences.rename_axis("Q1: by the number of labelled ads"))
 # **Answer to Q1: an embedding when labels are scarce, and any of the three when they are not.**
 #
 # - With 5 labelled ads in each category, both embeddings already classify about four in five
-#   descriptions correctly. Their lead over counts, ten points on these folds, is significant.
-#   Counts need more than twice as many labels to do as well.
+#   descriptions correctly. The unweighted one leads counts by ten points on these folds, which is
+#   significant. Counts need more than twice as many labels to do as well.
 # - The lead shrinks as labels are added. With 10 and 20 in each category its interval ends near
 #   zero, and with 40 it is not significant.
 # - With all the training ads, counts score 0.886, and the embeddings are within about a point of
