@@ -35,7 +35,8 @@ def run_command(*arguments, cwd, expected_success=True, **variables):
         capture_output=True,
         errors="replace",  # Windows Python writes to a pipe in the ANSI code page
     )
-    assert (result.returncode == 0) == expected_success, result.stdout + result.stderr
+    report = f"exit code {result.returncode}\n{result.stdout}{result.stderr}"
+    assert (result.returncode == 0) == expected_success, report
     return result
 
 

@@ -20,6 +20,9 @@ from tests.install.environments import (
 SETUP_SCRIPT = SHARED / "tools" / "windows_python.sh"
 # Wine 8 lacks CopyFile2. Without it in _winapi, shutil.copy2 uses its portable implementation.
 REMOVE_COPY_FILE_2 = 'import _winapi; vars(_winapi).pop("CopyFile2", None)\n'
+# The preloader reserves the fixed addresses that Windows programs need. Without it, the randomly
+# located heap sometimes occupies one of them, and Wine exits with code 1 before Python starts.
+WINE_PRELOADER = "/usr/lib/wine/wine64-preloader"
 pytestmark = [
     pytest.mark.slow,
     pytest.mark.skipif(not SETUP_SCRIPT.is_file(), reason=f"{SETUP_SCRIPT} does not exist"),
@@ -29,6 +32,7 @@ pytestmark = [
 
 def test_run_and_pack_work_in_a_directory_with_spaces_and_non_ascii_letters(clone, tmp_path):
     require_program("wine")
+    require_program(WINE_PRELOADER)
     require_program("x86_64-w64-mingw32-gcc")
     run_command(sys.executable, "-m", "pip", "wheel", "--no-deps", clone, cwd=tmp_path)
     run_command("bash", SETUP_SCRIPT, "windows", *tmp_path.glob("jobads-*.whl"), cwd=tmp_path)
