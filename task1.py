@@ -116,7 +116,6 @@ def parse_ad(text: str, file_name: str) -> dict[str, str]:
 parse_ad("Title: Baker\nDescription: Job Description: bread.\nEarly starts.\nWebindex: 7", "test")
 
 # %% [markdown]
-# An invalid file stops the notebook, because a skipped ad would change the vocabulary unnoticed.
 # Beautiful Soup's `UnicodeDammit` decodes files saved in UTF-8, UTF-16 or Windows-1252.
 
 
@@ -125,12 +124,22 @@ def read_text(path: Path) -> str:
     return UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "cp1252"]).unicode_markup or ""
 
 
+# %% [markdown]
+# An invalid file stops the notebook, because a skipped ad would change the vocabulary unnoticed. We
+# check two things. A file needs a description and exactly one webindex: two would mean two ads in
+# one file. And all the files must lie at the same depth, or a directory inside a category would
+# become a category itself.
+
+# %%
+WEBINDEX_LINE_PATTERN = r"[\r\n][ \t]*webindex\s*:"  # a line end, any spaces, and the field's name
+
+
 def read_ad(path: Path) -> dict[str, str]:
     """Return the ID, the category and the fields of the ad in a file."""
     text, file_id = read_text(path), re.sub("(?i)^job_", "", path.stem)
     ad = {"id": file_id, "webindex": "", "category": path.parent.name, "company": "", "title": ""}
     ad |= parse_ad(text, f"{path.parent.name}/{path.name}")
-    webindex_count = len(re.findall(r"(?i)[\r\n][ \t]*webindex\s*:", "\n" + text))
+    webindex_count = len(re.findall(WEBINDEX_LINE_PATTERN, "\n" + text.lower()))
     if "description" not in ad or not ad["webindex"].isdecimal() or webindex_count > 1:
         raise ValueError(f"{path} needs a Description, and one Webindex that is an integer")
     if path.parent.parent != ad_files[0].parent.parent:
@@ -341,11 +350,11 @@ lengths.agg(["min", "median", "max"]).astype(int)
 # original fields, plus `title_words` and `description_words`.
 
 # %%
-output_dir = Path(OUTPUT_DIR)
-output_dir.mkdir(parents=True, exist_ok=True)
+output_directory = Path(OUTPUT_DIR)
+output_directory.mkdir(parents=True, exist_ok=True)
 is_sample = Path(DATA_DIR, "SAMPLE.md").exists()
 header = {"format": 1, "ads": len(ads), "sample": is_sample, "stop_words": sorted(stop_words)}
-with open(output_dir / "job_ads.txt", "w", encoding="utf-8", newline="\n") as file:
+with open(output_directory / "job_ads.txt", "w", encoding="utf-8", newline="\n") as file:
     file.write(json.dumps(header) + "\n")
     for ad, title, text in zip(ads, cleaned_titles, cleaned_texts, strict=True):
         file.write(json.dumps(ad | {"title_words": title, "description_words": text}) + "\n")
@@ -361,7 +370,7 @@ with open(output_dir / "job_ads.txt", "w", encoding="utf-8", newline="\n") as fi
 
 # %%
 vocab_lines = [f"{word}:{index}\n" for index, word in enumerate(sorted(description_words))]
-(output_dir / "vocab.txt").write_text("".join(vocab_lines), encoding="utf-8", newline="\n")
+(output_directory / "vocab.txt").write_text("".join(vocab_lines), encoding="utf-8", newline="\n")
 vocab_lines[:4] + vocab_lines[-2:]
 
 # %% [markdown]

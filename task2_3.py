@@ -103,13 +103,13 @@ SEED = 42
 # Task 1, the word indices in `count_vectors.txt` would be wrong, so we check that they match.
 
 # %%
-output_dir = Path(OUTPUT_DIR)
-if not (output_dir / "job_ads.txt").exists() or not (output_dir / "vocab.txt").exists():
+output_directory = Path(OUTPUT_DIR)
+if not all((output_directory / name).exists() for name in ["job_ads.txt", "vocab.txt"]):
     raise FileNotFoundError("job_ads.txt or vocab.txt is not in OUTPUT_DIR: run task1.ipynb first")
-with open(output_dir / "job_ads.txt", encoding="utf-8") as file:
+with open(output_directory / "job_ads.txt", encoding="utf-8") as file:
     header = json.loads(next(file))
     ads = pd.DataFrame(map(json.loads, file), dtype=object)
-vocab_lines = (output_dir / "vocab.txt").read_text(encoding="utf-8").splitlines()
+vocab_lines = (output_directory / "vocab.txt").read_text(encoding="utf-8").splitlines()
 vocabulary = [line.rpartition(":")[0] for line in vocab_lines]
 
 descriptions = ads["description_words"]
@@ -146,7 +146,7 @@ format_count_vector("12345678", indices=[17, 4], counts=[1, 2])
 
 # %%
 rows = count_vectors.tolil()  # this format lists each row's non-zero indices and values
-with open(output_dir / "count_vectors.txt", "w", encoding="utf-8", newline="\n") as file:
+with open(output_directory / "count_vectors.txt", "w", encoding="utf-8", newline="\n") as file:
     for webindex, indices, counts in zip(ads["webindex"], rows.rows, rows.data, strict=True):
         file.write(format_count_vector(webindex, indices, counts))
 
@@ -170,11 +170,11 @@ with open(output_dir / "count_vectors.txt", "w", encoding="utf-8", newline="\n")
 # | 32 dimensions | 100 | little text supports few parameters |
 # | 1 negative sample | 5 | the wide window already gives many word pairs |
 # | 2 epochs, `alpha=0.09` | 5, `alpha=0.025` | a higher learning rate lets the training be short |
-# | 6-grams, in 20,000 buckets | 3- to 6-grams | short n-grams link unrelated words |
+# | 6-grams, in 20,000 buckets | 3- to 6-grams | we expect short n-grams to link unrelated words |
 # | minimum count of 1 | 5 | Task 1 has already chosen the words |
 # | 1 worker thread and a seed | 3 threads | the only way to make gensim repeatable |
 #
-# The number of epochs follows from the amount of text: we train until the model has read
+# The number of epochs follows from the amount of text: we train until the model has read at least
 # `TRAINING_TOKEN_COUNT` tokens, for at most 30 epochs.
 
 # %%
@@ -194,9 +194,9 @@ def train_word_vectors(name: str, texts: pd.Series) -> KeyedVectors:
 
 
 # %% [markdown]
-# The brief also allows a pretrained model, which is loaded instead of trained. We do not use one by
-# default. A word2vec file starts with a line that holds two sizes, and a GloVe file lacks that
-# line.
+# The brief also allows a pretrained model, which is loaded instead of trained. This is optional:
+# with our default `EMBEDDING`, `load_embedding` returns at once. A word2vec file starts with a line
+# that holds two sizes, and a GloVe file lacks that line.
 
 
 # %%
@@ -254,7 +254,8 @@ pd.Series(neighbours, name="nearest words", dtype=object).to_frame()
 # would keep apart. It also places `sales` beside `telesales` and the job board `salestarget`, with
 # which it shares the 6-grams `sales>` and `<sales` (`<` and `>` mark the ends of a word). word2vec
 # would have no vector for it. Such a guess is only as good as the spelling: a new word that
-# shares no 6-gram with a known one, or is too short to have any, gets a meaningless vector.
+# shares no 6-gram with a known one, or is too short to have any, gets a meaningless vector. That
+# is true of nearly half of the title words that are not in `vocab.txt`.
 #
 # ### 2.3 Unweighted and TF-IDF-weighted document embeddings
 #
@@ -275,17 +276,18 @@ pd.Series(neighbours, name="nearest words", dtype=object).to_frame()
 def create_embedder(word_vectors: KeyedVectors, use_idf: bool) -> Pipeline:
     """Return a transformer from texts to the weighted averages of their word vectors."""
     words = word_vectors.index_to_key  # in the order of their vectors
-    weigher = TfidfVectorizer(
+    vectorizer = TfidfVectorizer(
         analyzer=str.split, lowercase=False, vocabulary=words, use_idf=use_idf, norm="l1"
     )
     averager = FunctionTransformer(lambda weights: weights @ word_vectors.vectors)
-    return make_pipeline(weigher, averager)
+    return make_pipeline(vectorizer, averager)
 
 
 # %% [markdown]
 # `REPRESENTATIONS` names our three representations. Each is a function that takes the word vectors,
 # which counts do not need, and returns a scikit-learn transformer. Here we apply each to all the
-# descriptions; Task 3 will use the same functions on each fold.
+# descriptions, where `CountVectorizer` finds exactly the words of `vocab.txt`. Task 3 will use the
+# same functions on each fold, where it finds those that the fold's training ads use.
 
 # %%
 REPRESENTATIONS = {
@@ -315,8 +317,8 @@ for name in ["unweighted", "weighted"]:
 # %%
 example_weights = pd.DataFrame(index=word_vectors.index_to_key)
 for name in ["unweighted", "weighted"]:
-    weigher = transformers[name][0]
-    example_weights[name] = weigher.transform(["care care nurse dementia"]).toarray()[0]
+    vectorizer = transformers[name][0]
+    example_weights[name] = vectorizer.transform(["care care nurse dementia"]).toarray()[0]
 example_weights[example_weights["weighted"] > 0]
 
 # %% [markdown]
@@ -340,7 +342,7 @@ for category, colour, marker in zip(largest_categories, COLOURS, "osx^v+D", stri
     ax.scatter(x, y, color=colour, marker=marker, s=12, alpha=0.7)
 ax.set(title="Do the weighted embeddings separate the categories?")
 ax.set(xlabel="first principal component", ylabel="second principal component")
-_ = ax.legend(largest_categories, bbox_to_anchor=(1, 1))
+legend = ax.legend(largest_categories, bbox_to_anchor=(1, 1))
 
 # %% [markdown]
 # Even in two dimensions, Healthcare_Nursing and Engineering each have a region of their own.
@@ -571,17 +573,37 @@ curve_scores = pd.concat([*curve_parts, q1_scores.assign(labelled="all")]).drop(
 curve_accuracy = curve_scores.pivot_table("accuracy", "labelled", "representation", sort=False)
 curve_accuracy
 
+# %% [markdown]
+# The figure adds the standard deviation over the folds. Its steps are evenly spaced, although the
+# last one nearly quadruples the number of labels.
+
 # %%
 REPRESENTATION_COLOURS = ["#999999", "#56B4E9", "#D55E00", "#F0E442"]
-ax = curve_accuracy.plot(style=["s-", "o-", "x:"], color=REPRESENTATION_COLOURS, figsize=(8, 4.5))
-ax.set_xticks(range(len(curve_accuracy)), curve_accuracy.index)
-ax.set(title="Q1: Which representation needs the fewest labelled ads?")
-_ = ax.set(xlabel="labelled training ads", ylabel=f"mean accuracy (baseline: {baseline:.3f})")
+
+
+def plot_accuracy(scores: pd.DataFrame, column: str, style: str) -> plt.Axes:
+    """Plot each representation's accuracy for each value in `column`."""
+    means = scores.pivot_table("accuracy", column, "representation", sort=False)
+    deviations = scores.pivot_table("accuracy", column, "representation", aggfunc="std", sort=False)
+    ax = plt.figure(figsize=(8, 4.5)).subplots()
+    for index, (name, colour) in enumerate(zip(means, cycle(REPRESENTATION_COLOURS))):
+        positions = np.arange(len(means)) + 0.06 * (index - 1)  # side by side
+        ax.errorbar(positions, means[name], deviations[name], fmt=style, color=colour, label=name)
+    ax.set_xticks(range(len(means)), means.index)
+    ax.set(ylabel=f"accuracy, mean ± standard deviation\n(baseline: {baseline:.3f})")
+    ax.legend(loc="lower right")
+    return ax
+
+
+# %%
+ax = plot_accuracy(curve_scores, "labelled", style="o-")
+_ = ax.set(title="Q1: Which representation needs the fewest labels?", xlabel="labelled ads")
 
 # %% [markdown]
 # The two embeddings' curves nearly coincide, so we test the simpler, unweighted one against counts.
 # We keep the ratio of 1/4, because the small training sets are drawn from the same folds. The test
-# was designed for whole folds, so these intervals are approximate.
+# was designed for whole folds, so these intervals are approximate. The one for `all` is wider than
+# before, because the Bonferroni correction now covers five comparisons, not three.
 
 # %% tags=["headline"]
 is_compared = curve_scores["representation"].isin(["count", "unweighted"])
@@ -594,8 +616,8 @@ display(curve_differences.rename_axis("Q1: by the number of labelled ads"))
 # - With 5 labelled ads in each category, both embeddings already classify about four in five
 #   descriptions correctly. The unweighted one leads counts by ten points on these folds, which is
 #   significant. Counts need more than twice as many labels to do as well.
-# - The lead shrinks as labels are added. With 10 and 20 in each category its interval ends near
-#   zero, and with 40 it is not significant.
+# - The lead shrinks as labels are added. With 10 and 20 in each category it is still significant on
+#   these folds, but so narrowly that another `SEED` can change that. With 40 it is not significant.
 # - With all the training ads, counts score 0.886, and the embeddings are within about a point of
 #   that: three times the baseline. The intervals still allow a difference of a few points either
 #   way.
@@ -616,15 +638,8 @@ q2_accuracy = fold_scores.pivot_table("accuracy", "text", "representation", sort
 display(q2_accuracy.rename_axis(index="Q2: mean accuracy", columns=None))
 
 # %%
-q2_std = fold_scores.pivot_table("accuracy", "text", "representation", aggfunc="std", sort=False)
-ax = plt.figure(figsize=(8, 4)).subplots()
-for index, (name, colour) in enumerate(zip(q2_accuracy, cycle(REPRESENTATION_COLOURS))):
-    positions = np.arange(len(TEXTS)) + 0.1 * (index - 1)  # side by side
-    ax.errorbar(positions, q2_accuracy[name], q2_std[name], fmt="o", color=colour, label=name)
-ax.set_xticks(range(len(TEXTS)), q2_accuracy.index)
-ax.set(title="Q2: Does more text give higher accuracy?", xlabel="text")
-ax.set(ylabel=f"accuracy, mean ± standard deviation\n(baseline: {baseline:.3f})")
-_ = ax.legend(loc="lower right")
+ax = plot_accuracy(fold_scores, "text", style="o")
+_ = ax.set(title="Q2: Does more text give higher accuracy?", xlabel="text")
 
 # %% [markdown]
 # For all three representations the title alone is weakest, although its few words are far above the
@@ -647,8 +662,8 @@ display(q2_differences)
 # - **Adding the title to the description** raises it from 0.886 to 0.902. The interval allows a
 #   gain of several points, and also a small loss. A description names the job too, so the title has
 #   less to add.
-# - **The description alone** leads the title alone by several points on these folds. Q2 asks what
-#   adding a text gains, so our answer does not rest on this comparison.
+# - **The description alone** leads the title alone, by 0.886 to 0.840, since it has far more words
+#   that can reveal the category. That is significant on these folds, but not with every `SEED`.
 #
 # **What to use.** With this many labels, counts of both texts. Counts need no language model, and
 # their coefficients can be read. The title costs almost nothing to add, and the evidence leans
@@ -705,21 +720,24 @@ settings_scores
 # ### 3.6 What does step 7 of Task 1 cost?
 #
 # Step 7 removed the 50 most frequent words, and one of them is `sales`. Does that make Sales ads
-# harder to recognise? To find out, we clean the descriptions again and stop after step 5. That also
-# restores the words that occur once, but none of those can be in both a training ad and a test ad.
+# harder to recognise? To find out, we clean the descriptions again, and stop after step 6.
 
 # %%
 TOKEN_PATTERN = r"[a-zA-Z]+(?:[-'][a-zA-Z]+)?"
 stop_words = set(header["stop_words"])
 
 
-def clean_description(text: str) -> str:
-    """Return a description after steps 2 to 5 of Task 1."""
+def tokenize_description(text: str) -> list[str]:
+    """Return a description's tokens after steps 2 to 5 of Task 1."""
     tokens = [token.lower() for token in re.findall(TOKEN_PATTERN, text)]
-    return " ".join(token for token in tokens if len(token) >= 2 and token not in stop_words)
+    return [token for token in tokens if len(token) >= 2 and token not in stop_words]
 
 
-restored_descriptions = eligible_ads["description"].map(clean_description)
+token_lists = eligible_ads["description"].map(tokenize_description)
+term_frequency = token_lists.explode().value_counts().to_dict()
+restored_descriptions = [
+    " ".join(token for token in tokens if term_frequency[token] > 1) for tokens in token_lists
+]
 restored_ads = eligible_ads.assign(description_words=restored_descriptions)
 
 # %% [markdown]
@@ -820,8 +838,9 @@ confident_errors
 #   detect no significant difference between the three representations.
 # - **Q2.** Both texts clearly beat the title alone. Their small lead over the description alone is
 #   not significant.
-# - **For the web site of Milestone 2** we would use counts of both texts, and suggest a category
-#   whenever the model confidently disagrees with the advertiser.
+# - **For the web site of Milestone 2** we would use counts of both texts, and try asking the
+#   advertiser to confirm a category that the model confidently rejects. The probability at which to
+#   ask still has to be chosen and tested.
 #
 # **Limitations**
 #

@@ -210,10 +210,9 @@ def test_learning_curve_labels_a_subset_of_each_training_fold(run):
     np.testing.assert_allclose(run.curve_accuracy.loc["all"], run.q1_accuracy["mean"])
 
 
-def test_cost_of_step_7_equals_a_run_of_task_1_without_steps_6_and_7(run, sample_files, tmp_path):
+def test_cost_of_step_7_equals_a_run_of_task_1_without_step_7(run, sample_files, tmp_path):
     task1 = run_script(
         "task1",
-        {"set(after_step_5.hapaxes())": "set()"},
         DATA_DIR=f"{sample_files}/data",
         STOP_WORDS_FILE=str(ROOT / "stopwords_en.txt"),
         OUTPUT_DIR=str(tmp_path),
