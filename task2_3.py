@@ -221,8 +221,8 @@ def get_word_vectors(embedding: KeyedVectors | str, texts: pd.Series, words: lis
 # %% [markdown]
 # The model learns from the descriptions alone. Afterwards we ask it for the vectors of the
 # vocabulary, and also of the titles' words. While it trains we hide the error stream, because
-# gensim prints a false error message whenever a dot product happens to be exactly -1. A real error
-# still stops the cell.
+# gensim prints a false error message whenever a dot product happens to be exactly -1. That also
+# hides any other message from gensim's training thread.
 
 # %%
 embedding = load_embedding(EMBEDDING)
@@ -408,8 +408,8 @@ TEXTS = {
 # **The classifier.** Logistic regression learns one coefficient for each feature and category, so
 # it suits sparse and dense features alike, and can be read. The entries of a vector of length 1 are
 # small, so the coefficients must be large, and we regularise them a tenth as much as the default
-# does. The Newton solver is quicker here than the default one. Every model uses the same
-# classifier, and only the features differ.
+# does. We fit hundreds of models, so we use a Newton solver, which needs few iterations, and let it
+# stop early, at `tol=1e-3`. Every model uses the same classifier, and only the features differ.
 
 
 # %%
@@ -513,10 +513,16 @@ def compute_intervals(differences: pd.DataFrame) -> pd.DataFrame:
 
 
 # %% [markdown]
-# `compare_models` applies this to every pair of values in one column of the scores, with the other
-# columns held equal. For the column `"representation"`, one such pair is `unweighted vs count
-# (description)`: on each fold, it subtracts the accuracy of counts from that of the unweighted
-# embedding, both on the descriptions.
+# Take one pair as an example. `pivot` gives each fold a row and each representation a column, so
+# that we can subtract one column from another. Here are the first three folds.
+
+# %%
+paired = q1_scores.pivot(index=["repeat", "fold"], columns="representation", values="accuracy")
+paired.assign(unweighted_vs_count=paired["unweighted"] - paired["count"]).head(3)
+
+# %% [markdown]
+# `compare_models` does this for every pair of values in one column of the scores, with the other
+# columns held equal, and passes the differences to `compute_intervals`.
 
 
 # %%
@@ -616,8 +622,9 @@ display(curve_differences.rename_axis("Q1: by the number of labelled ads"))
 # - With 5 labelled ads in each category, both embeddings already classify about four in five
 #   descriptions correctly. The unweighted one leads counts by ten points on these folds, which is
 #   significant. Counts need more than twice as many labels to do as well.
-# - The lead shrinks as labels are added. With 10 and 20 in each category it is still significant on
-#   these folds, but so narrowly that another `SEED` can change that. With 40 it is not significant.
+# - The lead shrinks as labels are added. With 10 and 20 in each category it is significant on these
+#   folds, but its interval ends so near zero that we do not rely on that. With 40 it is not
+#   significant.
 # - With all the training ads, counts score 0.886, and the embeddings are within about a point of
 #   that: three times the baseline. The intervals still allow a difference of a few points either
 #   way.
@@ -661,9 +668,11 @@ display(q2_differences)
 #   description can decide.
 # - **Adding the title to the description** raises it from 0.886 to 0.902. The interval allows a
 #   gain of several points, and also a small loss. A description names the job too, so the title has
-#   less to add.
+#   less to add. Part of the gain may come from words such as `sales`, which step 7 of Task 1
+#   removed only from the descriptions (section 3.6).
 # - **The description alone** leads the title alone, by 0.886 to 0.840, since it has far more words
-#   that can reveal the category. That is significant on these folds, but not with every `SEED`.
+#   that can reveal the category. That is significant on these folds. When we ran the notebook with
+#   five other values of `SEED`, the description always led, but significantly only three times.
 #
 # **What to use.** With this many labels, counts of both texts. Counts need no language model, and
 # their coefficients can be read. The title costs almost nothing to add, and the evidence leans
@@ -860,8 +869,11 @@ confident_errors
 # all cells again, and the tables and figures follow:
 #
 # ```python
-# REPRESENTATIONS["bigram"] = lambda word_vectors: CountVectorizer(ngram_range=(1, 2))
-# TEXTS["company"] = ["company"]
+# REPRESENTATIONS["bigram"] = lambda word_vectors: CountVectorizer(
+#     token_pattern=r"\S+", ngram_range=(1, 2)
+# )
+# eligible_ads["company_words"] = eligible_ads["company"].str.lower()
+# TEXTS["company"] = ["company_words"]
 # ```
 #
 # To compare two classifiers, add one cell at the end:

@@ -248,9 +248,11 @@ def test_added_representation_and_text_get_their_own_scores(sample_files, run):
     edits = SHORT_TRAINING | {anchor: ENTRIES_CODE + anchor}
     edited_run = run_script("task2_3", edits, OUTPUT_DIR=sample_files, **QUICK)
     scores = edited_run.fold_scores
-    expected = score_counts(run, ["description_words"], ngram_range=(1, 2))
+    options = {"tokenizer": str.split, "token_pattern": None, "ngram_range": (1, 2)}
+    expected = score_counts(run, ["description_words"], **options)
     assert get_accuracies(scores, "description", "bigram") == expected
-    assert get_accuracies(scores, "company", "count") == score_counts(run, ["company"])
+    expected = score_counts(run, ["company"], token_pattern=r"\S+")  # this also lower-cases
+    assert get_accuracies(scores, "company", "count") == expected
     assert edited_run.q2_accuracy.shape == (4, 4) and edited_run.q2_accuracy.notna().all(axis=None)
     assert (len(edited_run.q1_differences), len(edited_run.q2_differences)) == (6, 6)
     assert "bigram" in edited_run.curve_accuracy
