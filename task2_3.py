@@ -670,9 +670,9 @@ display(q2_differences)
 #   gain of several points, and also a small loss. A description names the job too, so the title has
 #   less to add. Part of the gain may come from words such as `sales`, which step 7 of Task 1
 #   removed only from the descriptions (section 3.6).
-# - **The description alone** leads the title alone, by 0.886 to 0.840, since it has far more words
-#   that can reveal the category. That is significant on these folds. When we ran the notebook with
-#   five other values of `SEED`, the description always led, but significantly only three times.
+# - **The description alone** leads the title alone, by 0.886 to 0.840, probably because it has far
+#   more words. The lead is significant on these folds. When we ran the notebook with five other
+#   values of `SEED`, the description always led, but significantly only three times.
 #
 # **What to use.** With this many labels, counts of both texts. Counts need no language model, and
 # their coefficients can be read. The title costs almost nothing to add, and the evidence leans
